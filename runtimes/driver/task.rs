@@ -1,0 +1,137 @@
+//! The task that owns an engine.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::num::NonZero;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use super::sockets::Socket;
+use super::{BoxFuture, Runtime};
+use crate::base::{Instant, Job, SocketId, lock};
+use crate::engine::{Action, Engine};
+
+/// After this much in one poll, other tasks get a turn. A round of the loop counts for some too.
+const BYTES_PER_POLL: usize = 4 << 20;
+const BYTES_PER_ROUND: usize = 32 << 10;
+
+/// No timer is set further off than this, which keeps every runtime's arithmetic in range.
+const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+
+pub struct Driver<R> {
+    engine: Engine,
+    runtime: R,
+    origin: std::time::Instant,
+    sockets: BTreeMap<SocketId, Socket>,
+    /// The timer, and when it ends.
+    timer: Option<(BoxFuture<()>, Instant)>,
+    jobs: Arc<Mutex<Jobs>>,
+}
+
+/// Jobs that wait for one of at most as many workers as there are cores.
+struct Jobs {
+    waiting: VecDeque<Job>,
+    /// It is counted when the first job comes, since that reads files.
+    spare_workers: Option<usize>,
+}
+
+impl<R: Runtime> Driver<R> {
+    pub fn new(engine: Engine, runtime: R) -> Self {
+        let jobs = Arc::new(Mutex::new(Jobs { waiting: VecDeque::new(), spare_workers: None }));
+        Self { engine, origin: runtime.now(), runtime, sockets: BTreeMap::new(), timer: None, jobs }
+    }
+
+    fn now(&self) -> Instant {
+        Instant::ZERO + (self.runtime.now() - self.origin)
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Resolve { socket, address } => {
+                _ = self.sockets.insert(socket, Socket::Resolving(self.runtime.resolve(address)))
+            }
+            Action::Connect { socket, address } => {
+                _ = self.sockets.insert(socket, Socket::Connecting(self.runtime.connect(address)))
+            }
+            Action::Write(socket) => {
+                if let Some(Socket::Open { writing, .. }) = self.sockets.get_mut(&socket) {
+                    *writing = true;
+                }
+            }
+            Action::Close(socket) => _ = self.sockets.remove(&socket),
+            Action::Run(job) => self.run(job),
+        }
+    }
+
+    fn run(&self, job: Job) {
+        let mut jobs = lock(&self.jobs);
+        jobs.waiting.push_back(job);
+        let spare @ 1.. = jobs
+            .spare_workers
+            .get_or_insert_with(|| std::thread::available_parallelism().map_or(1, NonZero::get))
+        else {
+            return;
+        };
+        *spare -= 1;
+        drop(jobs);
+        let jobs = self.jobs.clone();
+        let next = move || {
+            let mut jobs = lock(&jobs);
+            let job = jobs.waiting.pop_front();
+            jobs.spare_workers = jobs.spare_workers.map(|spare| spare + usize::from(job.is_none()));
+            job
+        };
+        self.runtime.spawn_blocking(Box::new(move || std::iter::from_fn(next).for_each(Job::run)));
+    }
+
+    /// Returns whether the timer has ended. One that is set for too early is left alone: waking early
+    /// is harmless, and costs less than setting it again for each request.
+    fn poll_timer(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
+        let Some(deadline) = self.engine.next_deadline() else { return false };
+        self.timer.take_if(|(_, end)| *end > deadline);
+        let duration = (deadline - now).min(LONGEST_SLEEP);
+        let (timer, _) = self.timer.get_or_insert_with(|| (self.runtime.sleep(duration), now + duration));
+        let ended = timer.as_mut().poll(cx).is_ready();
+        self.timer.take_if(|_| ended).is_some()
+    }
+}
+
+impl<R: Runtime> Future for Driver<R> {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let driver = self.get_mut();
+        driver.engine.set_waker(cx.waker());
+        let mut work = 0;
+        loop {
+            // Input comes before the engine's turn, so that an answer which is waiting beats its deadline.
+            let (now, before) = (driver.now(), work);
+            for (id, socket) in &mut driver.sockets {
+                work += socket
+                    .poll_input(*id, &mut driver.engine, cx, now)
+                    .map_or(0, |bytes| bytes + BYTES_PER_ROUND);
+            }
+            while let Some(action) = driver.engine.poll_action(now) {
+                work += usize::from(matches!(action, Action::Resolve { .. } | Action::Connect { .. }));
+                driver.act(action);
+            }
+            if driver.engine.is_stopped() {
+                return Poll::Ready(());
+            }
+            for (id, socket) in &mut driver.sockets {
+                work += socket
+                    .poll_output(*id, &mut driver.engine, cx, now)
+                    .map_or(0, |bytes| bytes + BYTES_PER_ROUND);
+            }
+            if work == before && !driver.poll_timer(cx, now) {
+                return Poll::Pending;
+            }
+            work += 1;
+            if work >= BYTES_PER_POLL {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Receiving, with waiting.
+
+use std::fmt;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures_core::Stream;
+
+use super::must_yield;
+use crate::base::{ClientEvent, ClientEvents, Error};
+use crate::fetch::{Consumer, ConsumerEvent};
+use crate::record::OwnedRecord;
+use crate::record::Records;
+
+impl Consumer {
+    /// Waits for the next records, of any one partition. It gives `None` once the consumer or its
+    /// client is closed.
+    ///
+    /// Cancelling it loses nothing.
+    pub async fn next_records(&mut self) -> Result<Option<Records>, Error> {
+        self.give_way().await;
+        poll_fn(|cx| self.poll_records(cx)).await
+    }
+
+    /// As [`next_records`](Self::next_records), and tells when a partition reaches its end.
+    ///
+    /// Cancelling it loses nothing.
+    pub async fn next(&mut self) -> Result<Option<ConsumerEvent>, Error> {
+        self.give_way().await;
+        poll_fn(|cx| self.poll_next(cx)).await
+    }
+
+    /// The records one at a time, as a [`Stream`]. Chunks cost less for each record.
+    pub fn into_stream(self) -> RecordStream {
+        RecordStream { consumer: self, chunk: Box::new(std::iter::empty()), yielding: None }
+    }
+
+    async fn give_way(&mut self) {
+        if let Some(yielding) = self.yielding() {
+            yielding.await;
+        }
+    }
+
+    fn yielding(&mut self) -> Option<Yield> {
+        must_yield(0, self.take_work()).then(|| self.host().yield_now())
+    }
+}
+
+type Yield = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// A consumer's records as a [`Stream`]. It goes on after an error, as the consumer does, and ends
+/// when the client closes.
+pub struct RecordStream {
+    consumer: Consumer,
+    chunk: Box<dyn Iterator<Item = OwnedRecord> + Send>,
+    yielding: Option<Yield>,
+}
+
+impl RecordStream {
+    /// Waits for the next record. Cancelling it loses nothing.
+    pub async fn next(&mut self) -> Option<Result<OwnedRecord, Error>> {
+        poll_fn(|cx| Pin::new(&mut *self).poll_next(cx)).await
+    }
+}
+
+impl Stream for RecordStream {
+    type Item = Result<OwnedRecord, Error>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let stream = self.get_mut();
+        loop {
+            if let Some(record) = stream.chunk.next() {
+                return Poll::Ready(Some(Ok(record)));
+            }
+            stream.yielding = stream.yielding.take().or_else(|| stream.consumer.yielding());
+            if let Some(yielding) = &mut stream.yielding {
+                ready!(yielding.as_mut().poll(cx));
+                stream.yielding = None;
+            }
+            match ready!(stream.consumer.poll_records(cx)) {
+                Ok(Some(records)) => stream.chunk = Box::new(records.into_owned()),
+                Ok(None) => return Poll::Ready(None),
+                Err(error) => {
+                    // An error that has ended the consumer would be given for ever.
+                    stream.consumer.acknowledge_end();
+                    return Poll::Ready(Some(Err(error)));
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Debug for RecordStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RecordStream").field(&self.consumer).finish()
+    }
+}
+
+impl ClientEvents {
+    /// Waits for the next event. It gives `None` once the client has closed. Cancelling it loses nothing.
+    pub async fn next(&mut self) -> Option<ClientEvent> {
+        poll_fn(|cx| self.poll_event(cx)).await
+    }
+}

@@ -1,0 +1,57 @@
+//! The operating system's clocks, randomness and certificate store.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use crate::base::{Host, Instant};
+
+/// The ordinary [`Host`]: the system's wall clock and randomness, and standard error for last words.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SystemHost;
+
+impl Host for SystemHost {
+    #[inline]
+    fn unix_millis(&self) -> i64 {
+        SystemTime::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |elapsed| elapsed.as_secs() as i64 * 1000 + i64::from(elapsed.subsec_millis()))
+    }
+
+    fn seed(&self) -> u64 {
+        RandomState::new().hash_one(())
+    }
+
+    fn report_loss(&self, message: &str) {
+        _ = writeln!(std::io::stderr(), "kafka-sansio: {message}");
+    }
+}
+
+/// Reads the system's monotonic clock as the engine's [`Instant`].
+#[derive(Clone, Copy, Debug)]
+pub struct Clock(std::time::Instant);
+
+impl Clock {
+    /// A clock whose origin is now.
+    pub fn start() -> Self {
+        Self(std::time::Instant::now())
+    }
+
+    /// The present.
+    pub fn now(&self) -> Instant {
+        Instant::ZERO + self.0.elapsed()
+    }
+
+    /// How long to sleep for a deadline. It is zero if that has passed.
+    pub fn until(&self, deadline: Instant) -> Duration {
+        deadline - self.now()
+    }
+}
+
+#[cfg(feature = "tls")]
+impl crate::link::Tls {
+    /// Trusts the certificate authorities that the operating system does. It reads them from disk.
+    pub fn from_platform_roots() -> Result<Self, crate::base::Error> {
+        Self::trusting(rustls_native_certs::load_native_certs().certs)
+    }
+}

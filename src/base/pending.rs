@@ -1,0 +1,84 @@
+//! The result of an operation that is under way.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use super::{Error, lock};
+
+/// An operation that the engine is carrying out. It ends exactly once, by its deadline.
+///
+/// Await it, or, with no async, call [`try_take`](Self::try_take) after each turn of the event loop.
+/// It only observes: the operation has started already, and goes on if this is dropped.
+#[must_use = "the operation goes on, but its result is lost"]
+pub struct Pending<T, E = Error>(Arc<Mutex<Slot<Result<T, E>>>>);
+
+/// The side of a [`Pending`] that gives the result. Dropping it gives [`Error::Closed`].
+pub(crate) struct Reply<T, E: From<Error> = Error>(Option<Arc<Mutex<Slot<Result<T, E>>>>>);
+
+struct Slot<T> {
+    value: Option<T>,
+    waker: Option<Waker>,
+}
+
+pub(crate) fn pending<T, E: From<Error>>() -> (Reply<T, E>, Pending<T, E>) {
+    let slot = Arc::new(Mutex::new(Slot { value: None, waker: None }));
+    (Reply(Some(slot.clone())), Pending(slot))
+}
+
+impl<T, E> Pending<T, E> {
+    /// The result, if the operation has ended. It is given once.
+    pub fn try_take(&mut self) -> Option<Result<T, E>> {
+        lock(&self.0).value.take()
+    }
+
+    pub(crate) fn ready(result: Result<T, E>) -> Self {
+        Self(Arc::new(Mutex::new(Slot { value: Some(result), waker: None })))
+    }
+}
+
+impl<T, E> Future for Pending<T, E> {
+    type Output = Result<T, E>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut slot = lock(&self.0);
+        if let Some(value) = slot.value.take() {
+            return Poll::Ready(value);
+        }
+        slot.waker = Some(cx.waker().clone());
+        Poll::Pending
+    }
+}
+
+impl<T, E> fmt::Debug for Pending<T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pending").finish_non_exhaustive()
+    }
+}
+
+impl<T, E: From<Error>> Reply<T, E> {
+    pub fn send(mut self, result: Result<T, E>) {
+        self.fill(|| result);
+    }
+
+    /// Whether nobody holds the [`Pending`] any more.
+    pub fn is_abandoned(&self) -> bool {
+        self.0.as_ref().is_none_or(|slot| Arc::strong_count(slot) == 1)
+    }
+
+    fn fill(&mut self, result: impl FnOnce() -> Result<T, E>) {
+        let Some(shared) = self.0.take() else { return };
+        let mut slot = lock(&shared);
+        slot.value = Some(result());
+        let waker = slot.waker.take();
+        drop(slot);
+        waker.into_iter().for_each(Waker::wake);
+    }
+}
+
+impl<T, E: From<Error>> Drop for Reply<T, E> {
+    fn drop(&mut self) {
+        self.fill(|| Err(Error::Closed.into()));
+    }
+}

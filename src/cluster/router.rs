@@ -1,0 +1,309 @@
+//! The one router: takes each part of a call to the broker that can serve it, and retries what may
+//! be retried until the deadline.
+//!
+//! ```text
+//! a part:  Unsent ──▶ Sent ──▶ Done
+//!             ▲────────┘ retriable error, after a backoff
+//! ```
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Cluster, Metadata, RETRY, Watch};
+use crate::base::{Address, Alarm, Error, Instant, Pending, TopicPartition};
+use crate::conn::{Answer, Purpose, Route, Terms};
+use crate::wire::Request;
+
+/// Who can serve a part of a call.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Target {
+    Any,
+    Controller,
+    Leader(TopicPartition),
+}
+
+/// A request in one or more parts, each with its own target and its own result.
+pub(crate) trait Call: Send + 'static {
+    type Request: Request;
+    type Output: Send;
+
+    /// One for each part.
+    fn targets(&self) -> Vec<Target>;
+
+    /// The request for some of the parts, which come in the order of their targets.
+    fn request(&self, parts: &[usize], metadata: &Metadata) -> Self::Request;
+
+    /// The results of those parts, in their order.
+    fn answer(
+        &self,
+        parts: &[usize],
+        response: <Self::Request as Request>::Response,
+    ) -> Vec<Result<Self::Output, Error>>;
+
+    fn purpose(&self) -> Purpose {
+        Purpose::Control
+    }
+
+    fn terms(&self, _: &Metadata) -> Terms {
+        Terms::default()
+    }
+}
+
+/// Matches what a response says of partitions to the partitions that were asked about.
+pub(crate) fn by_partition<'a, T, U>(
+    asked: impl Iterator<Item = &'a TopicPartition>,
+    answered: impl Iterator<Item = ((&'a str, i32), T)>,
+    result: impl Fn(&TopicPartition, T) -> Result<U, Error>,
+) -> Vec<Result<U, Error>> {
+    let mut answered: BTreeMap<_, _> = answered.collect();
+    let results = asked.map(|partition| {
+        let answer = answered.remove(&(&*partition.topic, partition.partition));
+        result(partition, answer.ok_or_else(|| Error::unanswered(partition))?)
+    });
+    results.collect()
+}
+
+/// Something that the router gives a turn until it says that it is done.
+type Task = Box<dyn FnMut(&mut Cluster, &mut Router, &mut Alarm) -> bool + Send>;
+
+#[derive(Default)]
+pub(crate) struct Router {
+    tasks: Vec<Task>,
+}
+
+impl Router {
+    /// Calls `poll` on each turn, with the time when it was first called, until it has a result for `then`.
+    fn wait<T>(
+        &mut self,
+        mut poll: impl FnMut(&mut Cluster, Instant, &mut Alarm) -> Option<T> + Send + 'static,
+        then: impl FnOnce(T, &mut Cluster, &mut Router) + Send + 'static,
+    ) {
+        let (mut since, mut then) = (None, Some(then));
+        self.tasks.push(Box::new(move |cluster, router, alarm| {
+            let Some(result) = poll(cluster, *since.get_or_insert(alarm.now), alarm) else { return false };
+            then.take().into_iter().zip([result]).for_each(|(then, result)| then(result, cluster, router));
+            true
+        }));
+    }
+
+    /// Starts a call. `then` gets the result of each part, and may start more.
+    pub fn call<C: Call>(
+        &mut self,
+        call: C,
+        then: impl FnOnce(Vec<Result<C::Output, Error>>, &mut Cluster, &mut Router) + Send + 'static,
+    ) {
+        let parts = call
+            .targets()
+            .into_iter()
+            .map(|target| Part { target, state: State::Unsent, obstacle: None })
+            .collect();
+        let mut running = Running {
+            call,
+            parts,
+            watches: BTreeMap::new(),
+            sent: Vec::new(),
+            failures: 0,
+            retry_at: Instant::ZERO,
+        };
+        self.wait(move |cluster, since, alarm| running.step(cluster, since, alarm), then);
+    }
+
+    /// Starts a call that has one part.
+    pub fn call_one<C: Call>(
+        &mut self,
+        call: C,
+        then: impl FnOnce(Result<C::Output, Error>, &mut Cluster, &mut Router) + Send + 'static,
+    ) {
+        self.call(call, |mut results, cluster, router| {
+            then(results.pop().unwrap_or(Err(Error::Closed)), cluster, router)
+        });
+    }
+
+    /// Calls `then` once the cluster has answered, or cannot be reached.
+    pub fn when_connected(
+        &mut self,
+        then: impl FnOnce(Result<(), Error>, &mut Cluster, &mut Router) + Send + 'static,
+    ) {
+        self.wait(Cluster::find_cluster, then);
+    }
+
+    /// Gives `then` the number of partitions that a topic has.
+    pub fn count_partitions(
+        &mut self,
+        topic: Arc<str>,
+        then: impl FnOnce(Result<usize, Error>, &mut Cluster, &mut Router) + Send + 'static,
+    ) {
+        let mut watch = None;
+        let poll = move |cluster: &mut Cluster, since, alarm: &mut Alarm| {
+            let watch = watch.get_or_insert_with(|| cluster.metadata.watch(&topic));
+            Some(cluster.find_topic(watch, 0, since, alarm)?.map(|view| view.leaders.len()))
+        };
+        self.wait(poll, then);
+    }
+
+    /// Returns whether any task ended.
+    pub fn step(&mut self, cluster: &mut Cluster, alarm: &mut Alarm) -> bool {
+        let mut tasks = std::mem::take(&mut self.tasks);
+        let before = tasks.len();
+        tasks.retain_mut(|task| !task(cluster, self, alarm));
+        let ended = tasks.len() < before;
+        tasks.append(&mut self.tasks);
+        self.tasks = tasks;
+        ended
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.tasks.is_empty()
+    }
+}
+
+struct Running<C: Call> {
+    call: C,
+    parts: Vec<Part<C::Output>>,
+    watches: BTreeMap<Arc<str>, Watch>,
+    sent: Vec<Sent<C::Request>>,
+    failures: u32,
+    retry_at: Instant,
+}
+
+struct Part<T> {
+    target: Target,
+    state: State<T>,
+    /// What last stood in its way.
+    obstacle: Option<Error>,
+}
+
+enum State<T> {
+    Unsent,
+    Sent,
+    Done(Result<T, Error>),
+}
+
+struct Sent<R: Request> {
+    parts: Vec<usize>,
+    address: Address,
+    answer: Pending<Answer<R::Response>>,
+}
+
+impl<C: Call> Running<C> {
+    fn step(
+        &mut self,
+        cluster: &mut Cluster,
+        since: Instant,
+        alarm: &mut Alarm,
+    ) -> Option<Vec<Result<C::Output, Error>>> {
+        self.take_answers(cluster, alarm.now);
+        if alarm.passed(self.retry_at) {
+            self.send(cluster, since, alarm);
+        }
+        // The waits for the cluster and for topics have deadlines of their own, and come on top.
+        let settings = &cluster.settings;
+        let waits_for_topic = self.watches.values().any(|watch| cluster.metadata.view(watch).is_none());
+        let patience =
+            if waits_for_topic { settings.wait_for_topics } else { self.call.terms(&cluster.metadata).wait };
+        let timeout = settings.operation_timeout.saturating_add(patience);
+        let expired =
+            cluster.metadata.known_since.is_some_and(|known| alarm.passed(since.max(known) + timeout));
+        if !expired && !self.parts.iter().all(|part| matches!(part.state, State::Done(_))) {
+            return None;
+        }
+        for sent in &self.sent {
+            let silence =
+                Error::waiting(format_args!("{} to answer a {:?} request", sent.address, C::Request::API));
+            sent.parts
+                .iter()
+                .for_each(|part| _ = self.parts[*part].obstacle.get_or_insert_with(|| silence.clone()));
+        }
+        let results = self.parts.drain(..).map(|part| match (part.state, part.obstacle, part.target) {
+            (State::Done(result), ..) => result,
+            (_, Some(obstacle), _) => Err(Error::timed_out(timeout, obstacle)),
+            (_, None, Target::Leader(partition)) => {
+                Err(Error::timed_out(timeout, cluster.why_no_leader(&partition)))
+            }
+            _ => Err(Error::timed_out(timeout, cluster.why_no_metadata())),
+        });
+        Some(results.collect())
+    }
+
+    fn take_answers(&mut self, cluster: &mut Cluster, now: Instant) {
+        let mut retrying = false;
+        self.sent.retain_mut(|sent| {
+            let results = match sent.answer.try_take() {
+                None => return true,
+                Some(Ok(answer)) => self.call.answer(&sent.parts, answer.body),
+                Some(Err(error)) => sent.parts.iter().map(|_| Err(error.clone())).collect(),
+            };
+            for (index, result) in sent.parts.iter().zip(results) {
+                let part = &mut self.parts[*index];
+                match result {
+                    Err(error) if error.is_retriable() => {
+                        cluster.note(&error);
+                        (part.state, part.obstacle, retrying) = (State::Unsent, Some(error), true);
+                    }
+                    result => part.state = State::Done(result),
+                }
+            }
+            false
+        });
+        if retrying {
+            self.failures += 1;
+            self.retry_at = now + RETRY.wait(self.failures, &mut cluster.rng);
+        }
+    }
+
+    fn send(&mut self, cluster: &mut Cluster, since: Instant, alarm: &mut Alarm) {
+        let mut groups: BTreeMap<Address, BTreeMap<&Target, usize>> = BTreeMap::new();
+        let mut failed = Vec::new();
+        for (index, part) in
+            self.parts.iter().enumerate().filter(|(_, part)| matches!(part.state, State::Unsent))
+        {
+            match locate(&part.target, &mut self.watches, cluster, since, alarm) {
+                // A request may name a partition once, so a second part for it goes in the next.
+                Some(Ok(address)) => {
+                    _ = groups.entry(address).or_default().entry(&part.target).or_insert(index)
+                }
+                Some(Err(error)) => failed.push((index, error)),
+                None => {}
+            }
+        }
+        let groups: Vec<(_, Vec<_>)> =
+            groups.into_iter().map(|(address, parts)| (address, parts.into_values().collect())).collect();
+        for (index, error) in failed {
+            self.parts[index].state = State::Done(Err(error));
+        }
+        for (address, parts) in groups {
+            parts.iter().for_each(|part| self.parts[*part].state = State::Sent);
+            let route = Route { address: address.clone(), purpose: self.call.purpose() };
+            let (request, terms) =
+                (self.call.request(&parts, &cluster.metadata), self.call.terms(&cluster.metadata));
+            self.sent.push(Sent { parts, address, answer: cluster.connections.send(route, request, terms) });
+        }
+    }
+}
+
+fn locate(
+    target: &Target,
+    watches: &mut BTreeMap<Arc<str>, Watch>,
+    cluster: &mut Cluster,
+    since: Instant,
+    alarm: &mut Alarm,
+) -> Option<Result<Address, Error>> {
+    if let Target::Leader(TopicPartition { topic, partition }) = target {
+        let watch = watches.entry(topic.clone()).or_insert_with(|| cluster.metadata.watch(topic));
+        if let Err(error) = cluster.find_topic(watch, *partition, since, alarm)? {
+            return Some(Err(error));
+        }
+    } else if let Err(error) = cluster.find_cluster(since, alarm)? {
+        return Some(Err(error));
+    }
+    let address_of = |node| cluster.metadata.address(node).cloned();
+    let address = match target {
+        Target::Any => cluster.any_broker(),
+        Target::Controller => cluster.metadata.controller.and_then(address_of),
+        Target::Leader(partition) => cluster.metadata.leader(partition).node.and_then(address_of),
+    };
+    if address.is_none() {
+        cluster.need_metadata();
+    }
+    address.map(Ok)
+}

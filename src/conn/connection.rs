@@ -1,0 +1,257 @@
+//! One connection, from the wish for it to its end. Every stage has a deadline.
+//!
+//! ```text
+//! Waiting ──▶ Resolving ──▶ Connecting ──▶ Open (TLS, versions) ──▶ Open (ready)
+//!                               ▲───── the next address ─────┘
+//! ```
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::Action;
+use super::exchange::Exchange;
+use super::pool::{Dialer, Route};
+use super::session::Session;
+use crate::base::{Alarm, ClientEvent, Error, Instant, Reply, SocketId};
+
+/// A broker that keeps us waiting this long may be frozen or cut off. That ends nothing by itself,
+/// but makes the client ask the others who leads now.
+const STALL: Duration = Duration::from_millis(500);
+
+pub(super) struct Connection {
+    route: Route,
+    socket: Option<SocketId>,
+    stage: Stage,
+    /// When set-up began, and when the present step of it must be done.
+    started: Instant,
+    step_deadline: Instant,
+    untried: VecDeque<SocketAddr>,
+    queued: VecDeque<Exchange>,
+    /// Told when the connection is ready.
+    waiters: Vec<Reply<()>>,
+    /// Whether the host has been told to write and has not finished.
+    writing: bool,
+    pub stalled: bool,
+    /// The broker has lost a leadership since the oldest request was sent.
+    pub deposed: bool,
+}
+
+enum Stage {
+    Waiting { until: Instant },
+    Resolving,
+    Connecting,
+    Open(Box<Session>),
+}
+
+/// Why a connection is to be closed.
+pub(super) enum End {
+    Idle,
+    Failed(Error),
+}
+
+impl Connection {
+    pub fn new(route: Route, not_before: Instant) -> Self {
+        Self {
+            route,
+            socket: None,
+            stage: Stage::Waiting { until: not_before },
+            started: not_before,
+            step_deadline: not_before,
+            untried: VecDeque::new(),
+            queued: VecDeque::new(),
+            waiters: Vec::new(),
+            writing: false,
+            stalled: false,
+            deposed: false,
+        }
+    }
+
+    pub fn session(&mut self) -> Option<&mut Session> {
+        if let Stage::Open(session) = &mut self.stage { Some(session) } else { None }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        matches!(&self.stage, Stage::Open(session) if session.is_ready())
+    }
+
+    /// Whether a request would leave at once.
+    pub fn is_free(&self, now: Instant) -> bool {
+        matches!(&self.stage, Stage::Open(session) if session.is_ready() && session.throttled_until <= now)
+    }
+
+    /// Whether the connection is ready and nothing depends on it.
+    pub fn is_idle(&self) -> bool {
+        let quiet =
+            matches!(&self.stage, Stage::Open(session) if session.is_ready() && session.oldest().is_none());
+        quiet && self.queued.is_empty()
+    }
+
+    pub fn push(&mut self, exchange: Exchange) {
+        self.queued.push_back(exchange);
+    }
+
+    pub fn tell_when_free(&mut self, reply: Reply<()>) {
+        self.waiters.push(reply);
+    }
+
+    /// Moves things on and checks the deadlines. Returns whether a waiter was answered.
+    pub fn step(&mut self, dialer: &mut Dialer, alarm: &mut Alarm) -> Result<bool, End> {
+        if let Stage::Waiting { until } = self.stage {
+            if !alarm.passed(until) {
+                return Ok(false);
+            }
+            self.start(dialer, alarm.now);
+        }
+        let answered = if self.is_ready() {
+            self.step_ready(dialer, alarm)?
+        } else {
+            self.step_setup(dialer, alarm).map(|()| false)?
+        };
+        if let (Stage::Open(session), Some(socket)) = (&self.stage, self.socket) {
+            if session.link.has_output() && !std::mem::replace(&mut self.writing, true) {
+                dialer.actions.push_back(Action::Write(socket));
+            }
+        }
+        Ok(answered)
+    }
+
+    fn step_setup(&mut self, dialer: &mut Dialer, alarm: &mut Alarm) -> Result<(), End> {
+        while alarm.passed(self.step_deadline) {
+            let problem = format!("timed out after {:.1?} {}", alarm.now - self.started, self.doing());
+            self.try_next_address(self.error(problem), dialer, alarm.now).map_err(End::Failed)?;
+        }
+        self.stalled = alarm.passed(self.started + STALL);
+        Ok(())
+    }
+
+    fn step_ready(&mut self, dialer: &mut Dialer, alarm: &mut Alarm) -> Result<bool, End> {
+        let Stage::Open(session) = &mut self.stage else { return Ok(false) };
+        if let Some(duration) = session.new_throttle.take() {
+            dialer.events.push(ClientEvent::Throttled { address: self.route.address.clone(), duration });
+        }
+        let mut answered = false;
+        if alarm.passed(session.throttled_until) {
+            for exchange in self.queued.drain(..).filter(|exchange| !exchange.messages.is_abandoned()) {
+                answered |= !session.send(exchange, alarm.now);
+            }
+            answered |= !self.waiters.is_empty();
+            self.waiters.drain(..).for_each(|waiter| waiter.send(Ok(())));
+        }
+        let Some((api, due)) = session.oldest() else {
+            (self.stalled, self.deposed) = (false, false);
+            let idle_at = session.progress_at.max(session.throttled_until) + dialer.settings.idle_timeout;
+            return if !answered && alarm.passed(idle_at) { Err(End::Idle) } else { Ok(answered) };
+        };
+        self.stalled = alarm.passed(due + STALL);
+        let timeout = dialer.settings.request_timeout;
+        let problem = match (alarm.passed(due + timeout), self.stalled && self.deposed) {
+            (true, _) => format!("no answer to a {api:?} request in {timeout:.1?}"),
+            (_, true) => {
+                format!("no answer to a {api:?} request, and the broker has been replaced as leader")
+            }
+            _ => return Ok(answered),
+        };
+        Err(End::Failed(self.error(problem)))
+    }
+
+    fn start(&mut self, dialer: &mut Dialer, now: Instant) {
+        (self.started, self.step_deadline) = (now, now + dialer.settings.connect_timeout);
+        match self.route.address.literal() {
+            Some(address) => self.dial(address, dialer, now),
+            None => {
+                let socket = dialer.renew(&mut self.socket, &self.route);
+                dialer.actions.push_back(Action::Resolve { socket, address: self.route.address.clone() });
+                self.stage = Stage::Resolving;
+            }
+        }
+    }
+
+    /// Each address gets an equal share of the time that is left.
+    fn dial(&mut self, address: SocketAddr, dialer: &mut Dialer, now: Instant) {
+        let left = self.started + dialer.settings.connect_timeout - now;
+        self.step_deadline = now + left / (self.untried.len().min(3) as u32 + 1);
+        let socket = dialer.renew(&mut self.socket, &self.route);
+        dialer.actions.push_back(Action::Connect { socket, address });
+        (self.stage, self.writing) = (Stage::Connecting, false);
+    }
+
+    /// Goes on after `error` if set-up is under way and the name has another address.
+    pub fn try_next_address(&mut self, error: Error, dialer: &mut Dialer, now: Instant) -> Result<(), Error> {
+        let may_go_on =
+            !self.is_ready() && error.is_retriable() && now < self.started + dialer.settings.connect_timeout;
+        let address = self.untried.pop_front().filter(|_| may_go_on).ok_or(error)?;
+        self.dial(address, dialer, now);
+        Ok(())
+    }
+
+    /// `failures` picks the first address to try, so that each gets its turn.
+    pub fn handle_resolved(
+        &mut self,
+        addresses: Vec<SocketAddr>,
+        failures: u32,
+        dialer: &mut Dialer,
+        now: Instant,
+    ) -> Result<(), Error> {
+        if !matches!(self.stage, Stage::Resolving) {
+            return Ok(());
+        }
+        self.untried = addresses.into();
+        self.untried.rotate_left(failures as usize % self.untried.len().max(1));
+        self.try_next_address(self.error("the name has no address".into()), dialer, now)
+    }
+
+    pub fn handle_connected(&mut self, dialer: &mut Dialer, now: Instant) -> Result<(), Error> {
+        if matches!(self.stage, Stage::Connecting) {
+            let (address, client_id) = (self.route.address.clone(), dialer.settings.client_id.clone());
+            let link = dialer.link(&address)?;
+            self.stage = Stage::Open(Box::new(Session::new(address, client_id, link, now)));
+        }
+        Ok(())
+    }
+
+    pub fn handle_written(&mut self, count: usize, now: Instant) -> bool {
+        let Stage::Open(session) = &mut self.stage else { return false };
+        let ended = session.handle_written(count, now);
+        self.writing &= session.link.has_output();
+        ended
+    }
+
+    /// The error for a socket that the host has lost, with the system's words if it has any.
+    pub fn closed_error(&self, cause: Option<String>) -> Error {
+        let cause = cause.unwrap_or_else(|| "closed by the broker".into());
+        self.error(match &self.stage {
+            Stage::Resolving => format!("cannot resolve the name: {cause}"),
+            Stage::Open(session) if session.link.is_handshaking() => {
+                format!("{cause} {}; is this a TLS port?", self.doing())
+            }
+            Stage::Open(session) if !session.is_ready() => {
+                format!("{cause} {}; is this a Kafka port, and does it need TLS?", self.doing())
+            }
+            _ => cause,
+        })
+    }
+
+    /// Closes the socket and fails everything that depended on it.
+    pub fn close(mut self, error: &Error, dialer: &mut Dialer) {
+        dialer.release(&mut self.socket);
+        if let Stage::Open(session) = self.stage {
+            session.fail(error);
+        }
+        self.queued.into_iter().for_each(|exchange| exchange.messages.fail(error.clone()));
+        self.waiters.into_iter().for_each(|waiter| waiter.send(Err(error.clone())));
+    }
+
+    fn doing(&self) -> &'static str {
+        match &self.stage {
+            Stage::Waiting { .. } | Stage::Resolving => "while resolving the name",
+            Stage::Connecting => "while connecting",
+            Stage::Open(session) if session.link.is_handshaking() => "during the TLS handshake",
+            Stage::Open(_) => "while asking for versions",
+        }
+    }
+
+    pub fn error(&self, problem: String) -> Error {
+        Error::Connection { address: self.route.address.clone(), problem: problem.into() }
+    }
+}

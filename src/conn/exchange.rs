@@ -1,0 +1,95 @@
+//! One request and the wait for its response, with the message types erased.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::base::{Error, Malformed, Pending, Reply, pending};
+use crate::wire::{Api, Request, decode_response, encode_request};
+
+/// A response, and the version that it was in.
+#[derive(Debug)]
+pub(crate) struct Answer<T> {
+    pub body: T,
+    pub version: i16,
+}
+
+/// How a request is to be sent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terms {
+    /// The newest version that may be used.
+    pub newest: i16,
+    /// How long the request asks the broker to hold its answer.
+    pub wait: Duration,
+    /// False for a produce request with `acks=0`. It ends when it is written, with an empty answer.
+    pub answered: bool,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { newest: i16::MAX, wait: Duration::ZERO, answered: true }
+    }
+}
+
+impl Terms {
+    /// From version 13, Produce and Fetch name topics by id alone, so every topic must have one.
+    pub fn with_topic_ids(self, all_known: bool) -> Self {
+        if all_known { self } else { Self { newest: 12, ..self } }
+    }
+}
+
+pub(super) struct Exchange {
+    pub api: Api,
+    pub terms: Terms,
+    pub messages: Box<dyn Messages>,
+}
+
+pub(super) trait Messages: Send {
+    /// Gives up the request, so that its bytes live only until they are written.
+    fn encode(&mut self, version: i16, correlation_id: i32, client_id: &str) -> Vec<Bytes>;
+
+    /// Passes the response on, and returns its throttle time in milliseconds.
+    fn answer(&mut self, frame: Option<&Bytes>, version: i16, correlation_id: i32) -> Result<i32, Malformed>;
+
+    fn fail(self: Box<Self>, error: Error);
+
+    fn is_abandoned(&self) -> bool;
+}
+
+struct Typed<R: Request> {
+    request: R,
+    reply: Option<Reply<Answer<R::Response>>>,
+}
+
+impl Exchange {
+    pub fn new<R: Request>(request: R, terms: Terms) -> (Self, Pending<Answer<R::Response>>) {
+        let (reply, answer) = pending();
+        (Self { api: R::API, terms, messages: Box::new(Typed { request, reply: Some(reply) }) }, answer)
+    }
+}
+
+impl<R: Request> Messages for Typed<R> {
+    fn encode(&mut self, version: i16, correlation_id: i32, client_id: &str) -> Vec<Bytes> {
+        encode_request(&std::mem::take(&mut self.request), version, correlation_id, client_id)
+    }
+
+    fn answer(&mut self, frame: Option<&Bytes>, version: i16, correlation_id: i32) -> Result<i32, Malformed> {
+        let body = frame.map(|frame| decode_response::<R>(frame, version, correlation_id));
+        let body = body.transpose()?.unwrap_or_default();
+        let throttle = R::throttle_time_ms(&body);
+        if let Some(reply) = self.reply.take() {
+            reply.send(Ok(Answer { body, version }));
+        }
+        Ok(throttle)
+    }
+
+    fn fail(self: Box<Self>, error: Error) {
+        if let Some(reply) = self.reply {
+            reply.send(Err(error));
+        }
+    }
+
+    fn is_abandoned(&self) -> bool {
+        self.reply.as_ref().is_none_or(Reply::is_abandoned)
+    }
+}

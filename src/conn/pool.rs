@@ -1,0 +1,290 @@
+//! All of a client's connections, opened when first needed, and the health of each address.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io::IoSlice;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::connection::{Connection, End};
+use super::exchange::Exchange;
+use super::{Action, Answer, ConnectionSettings, Terms};
+use crate::base::{
+    Address, Alarm, Backoff, ClientEvent, Error, EventLog, Instant, Pending, Pool, SocketId, Surroundings,
+    millis, pending,
+};
+use crate::link::{FrameReader, Link};
+use crate::wire::Request;
+
+/// The longest wait bounds how late the client notices a broker that is back.
+const RECONNECT: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_millis(800) };
+
+/// Enough for two fetches of the default size.
+const KEPT_FRAME_BYTES: usize = 10 << 20;
+
+/// A broker answers a connection in order, so requests that may wait get connections of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Purpose {
+    /// Requests that are answered at once.
+    Control,
+    /// Changes that wait for the controller or for replicas.
+    Admin,
+    Produce,
+    /// The fetches of one reader.
+    Fetch(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Route {
+    pub address: Address,
+    pub purpose: Purpose,
+}
+
+/// An address whose last connection failed.
+pub(crate) struct Failure {
+    pub error: Error,
+    pub at: Instant,
+    pub retry_at: Instant,
+    in_a_row: u32,
+}
+
+/// What a connection needs to get a socket from the host.
+pub(super) struct Dialer {
+    pub settings: ConnectionSettings,
+    pub actions: VecDeque<Action>,
+    pub events: EventLog,
+    sockets: BTreeMap<SocketId, Route>,
+    last_socket: u64,
+    frame_pool: Pool,
+    #[cfg(feature = "tls")]
+    tls: Option<crate::link::TlsConnector>,
+}
+
+pub(crate) struct Connections {
+    open: BTreeMap<Route, Connection>,
+    failures: BTreeMap<Address, Failure>,
+    dialer: Dialer,
+    rng: Rng,
+    /// Whether a connection has been lost since this was last cleared.
+    pub lost_one: bool,
+}
+
+impl Connections {
+    pub fn new(settings: ConnectionSettings, surroundings: &Surroundings, rng: Rng) -> Result<Self, Error> {
+        let dialer = Dialer {
+            #[cfg(feature = "tls")]
+            tls: settings
+                .tls
+                .as_ref()
+                .map(|tls| crate::link::TlsConnector::new(tls, surroundings.host.clone()))
+                .transpose()?,
+            settings,
+            actions: VecDeque::new(),
+            events: surroundings.events.clone(),
+            sockets: BTreeMap::new(),
+            last_socket: 0,
+            frame_pool: Pool::keeping(KEPT_FRAME_BYTES),
+        };
+        Ok(Self { open: BTreeMap::new(), failures: BTreeMap::new(), dialer, rng, lost_one: false })
+    }
+
+    /// Sends a request once the route is connected. It fails if that connection does, and is never
+    /// sent if the answer is dropped first.
+    pub fn send<R: Request>(
+        &mut self,
+        route: Route,
+        request: R,
+        terms: Terms,
+    ) -> Pending<Answer<R::Response>> {
+        let (exchange, answer) = Exchange::new(request, terms);
+        self.connection(route).push(exchange);
+        answer
+    }
+
+    /// Whether a request on this route would leave at once.
+    pub fn is_free(&self, route: &Route, now: Instant) -> bool {
+        self.open.get(route).is_some_and(|connection| connection.is_free(now))
+    }
+
+    /// Connects if need be, and ends when the route [is free](Self::is_free) or has failed.
+    pub fn when_free(&mut self, route: Route) -> Pending<()> {
+        let (reply, free) = pending();
+        self.connection(route).tell_when_free(reply);
+        free
+    }
+
+    /// How long a request may ask a broker to take, so that its answer comes before our own timeout.
+    pub fn broker_timeout_ms(&self) -> i32 {
+        millis(self.dialer.settings.request_timeout / 10 * 9)
+    }
+
+    /// Whether every broker that is connected takes `version` of a request, or a later one.
+    pub fn all_support<R: Request>(&mut self, version: i16) -> bool {
+        self.open
+            .values_mut()
+            .filter_map(|connection| connection.session()?.newest(R::API))
+            .all(|newest| newest >= version)
+    }
+
+    pub fn failure(&self, address: &Address) -> Option<&Failure> {
+        self.failures.get(address)
+    }
+
+    /// The addresses that are keeping us waiting.
+    pub fn stalled(&self) -> impl Iterator<Item = &Address> {
+        self.open.iter().filter(|(_, connection)| connection.stalled).map(|(route, _)| &route.address)
+    }
+
+    /// Gives up on the connections that `picks` as soon as they stall: their work belongs elsewhere.
+    pub fn depose(&mut self, picks: impl Fn(&Route) -> bool) {
+        self.open
+            .iter_mut()
+            .filter(|(route, _)| picks(route))
+            .for_each(|(_, connection)| connection.deposed = true);
+    }
+
+    /// Closes the connections that `picks`, and fails their requests with `error`.
+    pub fn close(&mut self, picks: impl Fn(&Route) -> bool, error: impl Fn(&Route) -> Error) {
+        for (route, connection) in self.open.extract_if(.., |route, _| picks(route)) {
+            connection.close(&error(&route), &mut self.dialer);
+        }
+    }
+
+    pub fn actions(&mut self) -> &mut VecDeque<Action> {
+        &mut self.dialer.actions
+    }
+
+    /// Sends what is queued and checks every deadline. Returns whether any request or wait ended.
+    pub fn step(&mut self, alarm: &mut Alarm) -> bool {
+        let (mut answered, mut ended) = (false, Vec::new());
+        for (route, connection) in &mut self.open {
+            match connection.step(&mut self.dialer, alarm) {
+                Ok(any) => answered |= any,
+                Err(end) => ended.push((route.clone(), end)),
+            }
+        }
+        answered |= !ended.is_empty();
+        for (route, end) in ended {
+            match end {
+                End::Idle => self.close(|other| *other == route, |_| Error::Closed),
+                End::Failed(error) => self.fail(&route, error, alarm.now),
+            }
+        }
+        answered
+    }
+
+    pub fn handle_resolved(&mut self, socket: SocketId, addresses: Vec<SocketAddr>, now: Instant) {
+        let failure = self.dialer.sockets.get(&socket).and_then(|route| self.failures.get(&route.address));
+        let failures = failure.map_or(0, |failure| failure.in_a_row);
+        self.handle(socket, now, |connection, dialer| {
+            connection.handle_resolved(addresses, failures, dialer, now)
+        });
+    }
+
+    pub fn handle_connected(&mut self, socket: SocketId, now: Instant) {
+        self.handle(socket, now, |connection, dialer| connection.handle_connected(dialer, now));
+    }
+
+    pub fn handle_closed(&mut self, socket: SocketId, cause: Option<String>, now: Instant) {
+        self.handle(socket, now, |connection, dialer| {
+            connection.try_next_address(connection.closed_error(cause), dialer, now)
+        });
+    }
+
+    pub fn read_buffer(&mut self, socket: SocketId) -> Option<&mut [u8]> {
+        Some(self.by_socket(socket)?.session()?.link.read_buffer())
+    }
+
+    pub fn handle_read(&mut self, socket: SocketId, count: usize, now: Instant) {
+        let mut became_ready = false;
+        self.handle(socket, now, |connection, dialer| {
+            let was_ready = connection.is_ready();
+            let read = connection.session().map_or(Ok(()), |session| session.handle_read(count, now));
+            became_ready = !was_ready && connection.is_ready();
+            read.or_else(|error| connection.try_next_address(error, dialer, now))
+        });
+        if let (Some(route), true) = (self.dialer.sockets.get(&socket), became_ready) {
+            self.failures.remove(&route.address);
+        }
+    }
+
+    pub fn write_slices(&mut self, socket: SocketId) -> Vec<IoSlice<'_>> {
+        let session = self.by_socket(socket).and_then(Connection::session);
+        session.map(|session| session.link.write_slices()).unwrap_or_default()
+    }
+
+    /// Returns whether a request that gets no answer has ended.
+    pub fn handle_written(&mut self, socket: SocketId, count: usize, now: Instant) -> bool {
+        self.by_socket(socket).is_some_and(|connection| connection.handle_written(count, now))
+    }
+
+    fn connection(&mut self, route: Route) -> &mut Connection {
+        self.open.entry(route).or_insert_with_key(|route| {
+            let retry_at = self.failures.get(&route.address).map(|failure| failure.retry_at);
+            Connection::new(route.clone(), retry_at.unwrap_or_default())
+        })
+    }
+
+    fn by_socket(&mut self, socket: SocketId) -> Option<&mut Connection> {
+        self.open.get_mut(self.dialer.sockets.get(&socket)?)
+    }
+
+    fn handle(
+        &mut self,
+        socket: SocketId,
+        now: Instant,
+        input: impl FnOnce(&mut Connection, &mut Dialer) -> Result<(), Error>,
+    ) {
+        let Some(route) = self.dialer.sockets.get(&socket).cloned() else { return };
+        if let Some(Err(error)) =
+            self.open.get_mut(&route).map(|connection| input(connection, &mut self.dialer))
+        {
+            self.fail(&route, error, now);
+        }
+    }
+
+    fn fail(&mut self, route: &Route, error: Error, now: Instant) {
+        let Some(connection) = self.open.remove(route) else { return };
+        // Brokers close idle connections as a matter of course.
+        if !(connection.is_idle() && error.is_retriable()) {
+            let in_a_row =
+                self.failures.get(&route.address).map_or(0, |failure| failure.in_a_row).saturating_add(1);
+            let retry_at = now + RECONNECT.wait(in_a_row, &mut self.rng);
+            self.failures
+                .insert(route.address.clone(), Failure { error: error.clone(), at: now, retry_at, in_a_row });
+            self.dialer.events.push(ClientEvent::ConnectionFailed(error.clone()));
+        }
+        connection.close(&error, &mut self.dialer);
+        self.lost_one = true;
+    }
+}
+
+impl Dialer {
+    /// Replaces a connection's socket, so that late news of the old one is ignored.
+    pub fn renew(&mut self, socket: &mut Option<SocketId>, route: &Route) -> SocketId {
+        self.release(socket);
+        self.last_socket += 1;
+        self.sockets.insert(SocketId(self.last_socket), route.clone());
+        *socket.insert(SocketId(self.last_socket))
+    }
+
+    pub fn release(&mut self, socket: &mut Option<SocketId>) {
+        if let Some(socket) = socket.take() {
+            self.sockets.remove(&socket);
+            self.actions.push_back(Action::Close(socket));
+        }
+    }
+
+    #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
+    pub fn link(&self, address: &Address) -> Result<Link, Error> {
+        let link = Link::new(FrameReader::new(self.frame_pool.clone(), self.settings.max_response_bytes));
+        #[cfg(feature = "tls")]
+        if let Some(tls) = &self.tls {
+            let stream =
+                tls.connect(address.host()).map_err(|error| super::session::link_error(address, error))?;
+            return Ok(link.with_tls(stream));
+        }
+        Ok(link)
+    }
+}

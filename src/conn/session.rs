@@ -1,0 +1,197 @@
+//! Requests and responses on an open socket.
+//!
+//! ```text
+//! Negotiating ──refused──▶ Negotiating (older version) ──agreed──▶ Ready
+//! ```
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::exchange::Exchange;
+use super::versions::{self, Negotiation, Versions};
+use crate::base::{Address, Error, Instant, Malformed};
+use crate::link::{Link, LinkError};
+use crate::wire::{Api, encode_request};
+
+/// Brokers throttle for seconds. A longer time would be as good as a hang, so it is cut to this.
+const LONGEST_THROTTLE: Duration = Duration::from_secs(300);
+
+pub(super) struct Session {
+    address: Address,
+    client_id: Arc<str>,
+    pub link: Link,
+    stage: Stage,
+    correlation_id: i32,
+    /// In the order sent, which is the order in which a broker answers.
+    in_flight: VecDeque<InFlight>,
+    /// Requests that get no answer, and end when they are written.
+    unwritten: VecDeque<InFlight>,
+    /// When the oldest request last moved: it was sent, more of it left, or some of its answer came.
+    pub progress_at: Instant,
+    pub throttled_until: Instant,
+    /// A throttle that has not been reported yet.
+    pub new_throttle: Option<Duration>,
+}
+
+enum Stage {
+    Negotiating { asked: i16 },
+    Ready(Versions),
+}
+
+struct InFlight {
+    exchange: Exchange,
+    version: i16,
+    correlation_id: i32,
+    /// Where its last byte is in the stream.
+    end: u64,
+}
+
+impl Session {
+    pub fn new(address: Address, client_id: Arc<str>, link: Link, now: Instant) -> Self {
+        let mut session = Self {
+            address,
+            client_id,
+            link,
+            stage: Stage::Negotiating { asked: versions::FIRST_TRY },
+            correlation_id: 0,
+            in_flight: VecDeque::new(),
+            unwritten: VecDeque::new(),
+            progress_at: now,
+            throttled_until: now,
+            new_throttle: None,
+        };
+        session.negotiate(versions::FIRST_TRY);
+        session
+    }
+
+    pub fn is_ready(&self) -> bool {
+        matches!(self.stage, Stage::Ready(_))
+    }
+
+    /// The newest version of a request in common, once that is known.
+    pub fn newest(&self, api: Api) -> Option<i16> {
+        let Stage::Ready(versions) = &self.stage else { return None };
+        versions.choose(api, i16::MAX).ok()
+    }
+
+    /// The oldest request that has not ended, and the moment from which its answer is due.
+    pub fn oldest(&self) -> Option<(Api, Instant)> {
+        let exchange = &self.in_flight.front().or(self.unwritten.front())?.exchange;
+        Some((exchange.api, self.progress_at.max(self.throttled_until) + exchange.terms.wait))
+    }
+
+    /// Sends a request on a session that is ready. Returns false if it has failed at once.
+    pub fn send(&mut self, mut exchange: Exchange, now: Instant) -> bool {
+        let Stage::Ready(versions) = &self.stage else { return false };
+        let version = match versions.choose(exchange.api, exchange.terms.newest) {
+            Ok(version) => version,
+            Err(problem) => {
+                exchange
+                    .messages
+                    .fail(Error::Unsupported { address: self.address.clone(), problem: problem.into() });
+                return false;
+            }
+        };
+        if self.oldest().is_none() {
+            self.progress_at = now;
+        }
+        let correlation_id = self.next_correlation_id();
+        let end = self.link.send(exchange.messages.encode(version, correlation_id, &self.client_id));
+        let queue = if exchange.terms.answered { &mut self.in_flight } else { &mut self.unwritten };
+        queue.push_back(InFlight { exchange, version, correlation_id, end });
+        true
+    }
+
+    /// Returns whether a request that gets no answer has ended.
+    pub fn handle_written(&mut self, count: usize, now: Instant) -> bool {
+        // Later requests can fill a socket's buffer while the broker is dead, so they do not count.
+        if count > 0 && self.in_flight.front().is_none_or(|oldest| oldest.end > self.link.flushed()) {
+            self.progress_at = now;
+        }
+        self.link.handle_written(count);
+        let before = self.unwritten.len();
+        while let Some(mut written) =
+            self.unwritten.pop_front_if(|request| request.end <= self.link.flushed())
+        {
+            _ = written.exchange.messages.answer(None, written.version, written.correlation_id);
+        }
+        self.unwritten.len() < before
+    }
+
+    pub fn handle_read(&mut self, count: usize, now: Instant) -> Result<(), Error> {
+        self.progress_at = now;
+        let read = self.link.handle_read(count);
+        while let Some(frame) = self.link.next_frame() {
+            match self.stage {
+                Stage::Negotiating { asked } => self.handle_versions(&frame, asked)?,
+                Stage::Ready(_) => {
+                    self.handle_response(&frame, now).map_err(|problem| self.malformed(problem))?
+                }
+            }
+        }
+        read.map_err(|error| link_error(&self.address, error))
+    }
+
+    pub fn fail(self, error: &Error) {
+        for request in self.in_flight.into_iter().chain(self.unwritten) {
+            request.exchange.messages.fail(error.clone());
+        }
+    }
+
+    fn negotiate(&mut self, version: i16) {
+        let correlation_id = self.next_correlation_id();
+        self.link.send(encode_request(&versions::request(), version, correlation_id, &self.client_id));
+        self.stage = Stage::Negotiating { asked: version };
+    }
+
+    fn handle_versions(&mut self, frame: &Bytes, asked: i16) -> Result<(), Error> {
+        match versions::read_answer(frame, asked, self.correlation_id)
+            .map_err(|problem| self.malformed(problem))?
+        {
+            Negotiation::Agreed(versions) => self.stage = Stage::Ready(versions),
+            Negotiation::AskAgainWith(version) => self.negotiate(version),
+            Negotiation::Refused(code) => {
+                return Err(Error::broker(code, format_args!("versions of {}", self.address), None));
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_response(&mut self, frame: &Bytes, now: Instant) -> Result<(), Malformed> {
+        let request =
+            self.in_flight.front_mut().ok_or(Malformed::Invalid("no request was waiting for it"))?;
+        let throttle =
+            request.exchange.messages.answer(Some(frame), request.version, request.correlation_id)?;
+        self.in_flight.pop_front();
+        // KIP-219: the broker answers at once, and leaves the waiting to the client.
+        if throttle > 0 {
+            let duration = Duration::from_millis(throttle as u64).min(LONGEST_THROTTLE);
+            self.throttled_until = self.throttled_until.max(now + duration);
+            self.new_throttle = Some(duration);
+        }
+        Ok(())
+    }
+
+    fn next_correlation_id(&mut self) -> i32 {
+        self.correlation_id = self.correlation_id.wrapping_add(1) & i32::MAX;
+        self.correlation_id
+    }
+
+    fn malformed(&self, problem: Malformed) -> Error {
+        link_error(&self.address, LinkError::Malformed(problem))
+    }
+}
+
+pub(super) fn link_error(address: &Address, error: LinkError) -> Error {
+    let address = address.clone();
+    match error {
+        LinkError::Malformed(problem) => Error::Protocol { address, problem },
+        #[cfg(feature = "tls")]
+        LinkError::Ended => Error::Connection { address, problem: "closed by the broker".into() },
+        #[cfg(feature = "tls")]
+        LinkError::Tls(problem) => Error::Tls { address, problem: problem.into() },
+    }
+}

@@ -1,0 +1,87 @@
+//! Which version of each request a broker and this client have in common.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use bytes::Bytes;
+
+use crate::base::{ErrorCode, Malformed};
+use crate::wire::api_versions::{ApiVersionsRequest, ApiVersionsResponse};
+use crate::wire::{Api, decode_response};
+
+/// The version to ask with first. Later ones add nothing that we use, and would cost most brokers a
+/// second round trip.
+pub(super) const FIRST_TRY: i16 = 3;
+
+pub(super) struct Versions(BTreeMap<i16, RangeInclusive<i16>>);
+
+pub(super) enum Negotiation {
+    Agreed(Versions),
+    AskAgainWith(i16),
+    Refused(ErrorCode),
+}
+
+pub(super) fn request() -> ApiVersionsRequest {
+    ApiVersionsRequest {
+        client_software_name: env!("CARGO_PKG_NAME").into(),
+        client_software_version: env!("CARGO_PKG_VERSION").into(),
+        ..Default::default()
+    }
+}
+
+pub(super) fn read_answer(frame: &Bytes, asked: i16, correlation_id: i32) -> Result<Negotiation, Malformed> {
+    // A refusal has the shape of version 0, and lists at most the versions of ApiVersions (KIP-511).
+    let refused = frame.get(4..6) == Some(&ErrorCode::UNSUPPORTED_VERSION.0.to_be_bytes());
+    let ApiVersionsResponse { error_code, api_keys, .. } =
+        decode_response::<ApiVersionsRequest>(frame, if refused { 0 } else { asked }, correlation_id)?;
+    let versions =
+        Versions(api_keys.iter().map(|api| (api.api_key, api.min_version..=api.max_version)).collect());
+    Ok(match error_code {
+        ErrorCode::NONE => Negotiation::Agreed(versions),
+        _ if refused && asked > 0 => {
+            Negotiation::AskAgainWith(versions.choose(Api::ApiVersions, asked - 1).unwrap_or(0))
+        }
+        _ => Negotiation::Refused(error_code),
+    })
+}
+
+impl Versions {
+    /// The newest version in common, up to `newest`.
+    pub fn choose(&self, api: Api, newest: i16) -> Result<i16, String> {
+        let ours = oldest_usable(api)..=newest.min(*api.versions().end());
+        let theirs = self.0.get(&(api as i16)).ok_or_else(|| format!("it does not take {api:?} requests"))?;
+        let version = *ours.end().min(theirs.end());
+        if ours.contains(&version) && theirs.contains(&version) {
+            Ok(version)
+        } else {
+            Err(format!("it takes versions {theirs:?} of {api:?}, and this client needs one of {ours:?}"))
+        }
+    }
+}
+
+/// Older versions would drop a field that we rely on: message format 2, the isolation level, or the
+/// choice not to create topics.
+fn oldest_usable(api: Api) -> i16 {
+    match api {
+        Api::Produce => 3,
+        Api::Fetch | Api::Metadata => 4,
+        Api::ListOffsets => 2,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ends_of_both_ranges_count() {
+        let broker = |range| Versions([(Api::Fetch as i16, range)].into());
+        assert_eq!(broker(0..=10).choose(Api::Fetch, i16::MAX), Ok(10));
+        assert_eq!(broker(4..=99).choose(Api::Fetch, i16::MAX), Ok(*Api::Fetch.versions().end()));
+        assert_eq!(broker(4..=99).choose(Api::Fetch, 12), Ok(12));
+        assert!(broker(0..=3).choose(Api::Fetch, i16::MAX).is_err());
+        assert!(broker(13..=99).choose(Api::Fetch, 12).is_err());
+        assert!(broker(0..=10).choose(Api::Produce, i16::MAX).unwrap_err().contains("Produce"));
+    }
+}

@@ -1,0 +1,280 @@
+//! The engine: the wiring between the host, the cluster and the features.
+
+use std::fmt;
+use std::io::{self, IoSlice};
+use std::net::SocketAddr;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+use std::task::Waker;
+
+use super::client::Post;
+use super::{Client, Config};
+use crate::base::{Alarm, ClientEvent, Error, Host, Instant, Mailbox, Reply, SocketId, Surroundings, Tether};
+use crate::cluster::{Cluster, Router};
+use crate::conn::Action;
+use crate::fetch::Fetcher;
+use crate::produce::{Failures, FlushError, Sender};
+
+/// Producers that have gone leave their unseen failures for the client's close. Past this many, the
+/// oldest is reported to the host at once.
+const KEPT_FAILURES: usize = 4;
+
+/// A whole Kafka client with no I/O: bytes and time go in, bytes and actions come out.
+///
+/// The application uses the [`Client`] that comes with it. The host that owns the engine repeats:
+///
+/// 1. Carry out each [`poll_action`](Self::poll_action), until there is none.
+/// 2. Sleep until a socket is ready, the [waker](Self::set_waker) is woken, or
+///    [`next_deadline`](Self::next_deadline) has come.
+/// 3. Tell the engine what happened, with the `handle_` methods.
+///
+/// Inputs may come in any order and number. Waking early is harmless, and so is naming a socket that
+/// the engine has closed. If the engine is dropped, everything that waits on it gets [`Error::Closed`].
+pub struct Engine {
+    cluster: Cluster,
+    router: Router,
+    senders: Vec<Sender>,
+    fetchers: Vec<Fetcher>,
+    post: Post,
+    handles: Weak<Tether>,
+    life: Life,
+    unseen: Vec<Failures>,
+    /// Whether there has been an input since the last turn.
+    touched: bool,
+    now: Instant,
+    deadline: Option<Instant>,
+}
+
+enum Life {
+    Running,
+    /// `since` is `None` if the handles were dropped, and so nobody is waiting.
+    Closing {
+        since: Option<Instant>,
+        replies: Vec<Reply<(), FlushError>>,
+    },
+    Stopped,
+}
+
+impl Engine {
+    /// Checks the configuration and makes an engine, with its first handle. It connects when it is
+    /// first given something to do.
+    pub fn new(config: impl Into<Config>, host: impl Host) -> Result<(Self, Client), Error> {
+        let surroundings =
+            Surroundings { host: Arc::new(host), signal: Arc::default(), events: Default::default() };
+        let signal = || surroundings.signal.clone();
+        let post = Post {
+            tasks: Mailbox::new(signal()),
+            senders: Mailbox::new(signal()),
+            fetchers: Mailbox::new(signal()),
+            closes: Mailbox::new(signal()),
+            closed: Arc::default(),
+        };
+        let tether = Tether::new(surroundings.clone());
+        let engine = Self {
+            cluster: config.into().into_cluster(surroundings)?,
+            router: Router::default(),
+            senders: Vec::new(),
+            fetchers: Vec::new(),
+            post: post.clone(),
+            handles: Arc::downgrade(&tether),
+            life: Life::Running,
+            unseen: Vec::new(),
+            touched: false,
+            now: Instant::ZERO,
+            deadline: None,
+        };
+        Ok((engine, Client::new(post, tether)))
+    }
+
+    /// Sets what handles and jobs wake when they have something for the engine. A host that uses
+    /// them only on its own thread, and polls for actions afterwards, needs none.
+    pub fn set_waker(&mut self, waker: &Waker) {
+        self.cluster.surroundings.signal.set_waker(waker);
+    }
+
+    /// The next thing for the host to do. This is also where the engine acts on its inputs, on what
+    /// the handles have asked for, and on deadlines that have passed.
+    pub fn poll_action(&mut self, now: Instant) -> Option<Action> {
+        self.now = self.now.max(now);
+        if self.cluster.connections.actions().is_empty() {
+            let woken = self.cluster.surroundings.signal.take() | std::mem::take(&mut self.touched);
+            if woken || self.deadline.is_some_and(|deadline| deadline <= self.now) {
+                while self.turn() {}
+            }
+        }
+        self.cluster.connections.actions().pop_front()
+    }
+
+    /// When to poll again if nothing else happens.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// Whether the client has been closed or dropped and has finished, so that the host can stop.
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.life, Life::Stopped)
+    }
+
+    /// Answers [`Action::Resolve`].
+    pub fn handle_resolved(
+        &mut self,
+        socket: SocketId,
+        addresses: io::Result<Vec<SocketAddr>>,
+        now: Instant,
+    ) {
+        match addresses {
+            Ok(addresses) => self.input().handle_resolved(socket, addresses, now),
+            Err(error) => self.handle_closed(socket, Some(error), now),
+        }
+    }
+
+    /// Answers [`Action::Connect`].
+    pub fn handle_connected(&mut self, socket: SocketId, now: Instant) {
+        self.input().handle_connected(socket, now);
+    }
+
+    /// Says that a socket could not be opened or has failed, or, with no error, that the peer has closed it.
+    pub fn handle_closed(&mut self, socket: SocketId, error: Option<io::Error>, now: Instant) {
+        self.input().handle_closed(socket, error.map(|error| error.to_string()), now);
+    }
+
+    /// Where to read a socket's next bytes to, before calling [`handle_read`](Self::handle_read).
+    /// It is `None` if the socket is not open, and is never empty.
+    pub fn read_buffer(&mut self, socket: SocketId) -> Option<&mut [u8]> {
+        self.cluster.connections.read_buffer(socket)
+    }
+
+    /// Says that `count` bytes were put at the start of the read buffer. Zero means that the peer has
+    /// closed the socket.
+    pub fn handle_read(&mut self, socket: SocketId, count: usize, now: Instant) {
+        match count {
+            0 => self.handle_closed(socket, None, now),
+            _ => self.input().handle_read(socket, count, now),
+        }
+    }
+
+    /// The next bytes for a socket, for one vectored write. There are none once all has been written.
+    pub fn write_slices(&mut self, socket: SocketId) -> Vec<IoSlice<'_>> {
+        self.cluster.connections.write_slices(socket)
+    }
+
+    /// Says that the socket took the first `count` bytes of the write slices.
+    pub fn handle_written(&mut self, socket: SocketId, count: usize, now: Instant) {
+        self.touched |= self.cluster.connections.handle_written(socket, count, now);
+    }
+
+    fn input(&mut self) -> &mut crate::conn::Connections {
+        self.touched = true;
+        &mut self.cluster.connections
+    }
+
+    /// Gives every machine a turn. Returns whether one has left something for another.
+    fn turn(&mut self) -> bool {
+        if self.is_stopped() {
+            return false;
+        }
+        let alarm = &mut Alarm::new(self.now);
+        self.cluster.begin(alarm.now);
+        if let Some(error) = self.cluster.fatal.take() {
+            self.cluster.surroundings.events.push(ClientEvent::Fatal(error.clone()));
+            self.stop(Some(&error));
+            return false;
+        }
+        self.read_mail();
+        let (cluster, router) = (&mut self.cluster, &mut self.router);
+        for sender in self.senders.extract_if(.., |sender| sender.step(cluster, router, alarm)) {
+            self.unseen.push(sender.finish(None, self.now));
+        }
+        self.fetchers
+            .extract_if(.., |fetcher| fetcher.step(cluster, router, alarm))
+            .for_each(|fetcher| fetcher.finish(None));
+        let again = router.step(cluster, alarm) | cluster.end(alarm);
+        self.unseen.retain(Failures::has_unseen);
+        while self.unseen.len() > KEPT_FAILURES && matches!(self.life, Life::Running) {
+            let report = self.unseen.remove(0).report();
+            self.report_loss(report);
+        }
+        if let Life::Closing { since, .. } = self.life {
+            let overdue =
+                since.is_some_and(|since| alarm.passed(since + self.cluster.settings.close_timeout));
+            if self.senders.is_empty() && (overdue || self.fetchers.is_empty() && self.router.is_idle()) {
+                self.stop(None);
+                return false;
+            }
+        }
+        self.deadline = alarm.next();
+        again
+    }
+
+    fn read_mail(&mut self) {
+        // The closes are read first, so that whatever was posted before one is taken in below.
+        let closes = self.post.closes.take(false);
+        let closing =
+            !closes.is_empty() || matches!(self.life, Life::Running) && self.handles.strong_count() == 0;
+        self.senders.extend(self.post.senders.take(closing));
+        self.fetchers.extend(self.post.fetchers.take(closing));
+        self.post.tasks.take(closing).into_iter().for_each(|task| task(&mut self.cluster, &mut self.router));
+        if !closing {
+            return;
+        }
+        let (since, mut replies) = match std::mem::replace(&mut self.life, Life::Running) {
+            Life::Closing { since, replies } => (since, replies),
+            _ => (None, Vec::new()),
+        };
+        let since = since.or((!closes.is_empty()).then_some(self.now));
+        replies.extend(closes);
+        self.senders.iter_mut().for_each(|sender| _ = sender.close(since));
+        self.fetchers.iter_mut().for_each(Fetcher::close);
+        self.life = Life::Closing { since, replies };
+    }
+
+    /// Ends everything, with `error` if it is cut short.
+    fn stop(&mut self, error: Option<&Error>) {
+        let mut replies = match std::mem::replace(&mut self.life, Life::Stopped) {
+            Life::Closing { replies, .. } => replies,
+            Life::Running => Vec::new(),
+            Life::Stopped => return,
+        };
+        self.post.closed.store(error.is_none(), Ordering::SeqCst);
+        replies.extend(self.post.closes.take(true));
+        self.post.tasks.take(true);
+        self.router = Router::default();
+        for sender in self.senders.drain(..).chain(self.post.senders.take(true)) {
+            self.unseen.push(sender.finish(error, self.now));
+        }
+        self.fetchers
+            .drain(..)
+            .chain(self.post.fetchers.take(true))
+            .for_each(|fetcher| fetcher.finish(error));
+        self.cluster.connections.close(|_| true, |_| Error::Closed);
+        self.cluster.surroundings.events.end();
+        self.deadline = None;
+        let report = self.unseen.iter_mut().map(Failures::report).fold(Ok(()), FlushError::merge);
+        if replies.iter().all(Reply::is_abandoned) {
+            self.report_loss(report.clone());
+        }
+        let result = report.and(error.map_or(Ok(()), |error| Err(error.clone().into())));
+        replies.into_iter().for_each(|reply| reply.send(result.clone()));
+    }
+
+    fn report_loss(&self, report: Result<(), FlushError>) {
+        if let Err(error) = report {
+            self.cluster
+                .surroundings
+                .host
+                .report_loss(&format!("{error} (no flush or close was awaited to report this)"));
+        }
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.stop(Some(&Error::Closed));
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("stopped", &self.is_stopped()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,216 @@
+//! Reads fetch responses onto the shelf.
+
+use super::Fetcher;
+use super::fetcher::{Reader, State};
+use super::locate::Goal;
+use super::shelf::{Item, Slot};
+use crate::base::{Alarm, Error, ErrorCode, Instant, NodeId, PartitionProblem, TopicPartition, Uuid};
+use crate::cluster::{Cluster, Isolation, RETRY};
+use crate::record::{Fetched, Watermarks};
+use crate::wire::fetch::{FetchResponse, PartitionData};
+
+/// An error that may or may not pass, such as one that the broker did not expect, is tried this often.
+const DOUBTFUL_TRIES: u32 = 5;
+
+/// One partition of a response, as data to decode from `position`. `frame_bytes` is about the
+/// size of the response.
+pub(super) fn to_fetched(
+    partition: TopicPartition,
+    position: i64,
+    data: PartitionData,
+    isolation: Isolation,
+    frame_bytes: usize,
+) -> Fetched {
+    let aborted =
+        data.aborted_transactions.iter().flatten().filter(|_| isolation == Isolation::ReadCommitted);
+    let aborted = aborted.map(|transaction| (transaction.first_offset, transaction.producer_id)).collect();
+    Fetched::new(
+        partition,
+        position,
+        read_watermarks(&data),
+        (data.records.unwrap_or_default(), frame_bytes),
+        aborted,
+    )
+}
+
+fn read_watermarks(data: &PartitionData) -> Watermarks {
+    let stable = if data.last_stable_offset < 0 { data.high_watermark } else { data.last_stable_offset };
+    Watermarks { low: data.log_start_offset.max(0), high: data.high_watermark, stable }
+}
+
+fn size(data: &PartitionData) -> usize {
+    data.records.as_ref().map_or(0, |records| records.len())
+}
+
+impl Fetcher {
+    pub(super) fn take_answers(&mut self, cluster: &mut Cluster, alarm: &mut Alarm) {
+        while let Some((node, answer)) = self.sessions.iter_mut().find_map(|(node, session)| {
+            let answer = session.in_flight.as_mut()?.0.try_take()?;
+            session.in_flight = None;
+            Some((*node, answer))
+        }) {
+            let checked = answer.and_then(|answer| {
+                Error::check(answer.body.error_code, format_args!("a fetch from broker {node}"), None)
+                    .map(|()| answer.body)
+            });
+            match checked {
+                Ok(response) => self.handle_response(node, response, cluster, alarm.now),
+                Err(error) => self.handle_failure(node, error, cluster, alarm.now),
+            }
+        }
+        while let Some((_, slot)) = self.retries.first().copied().filter(|(at, _)| alarm.passed(*at)) {
+            self.retries.pop_first();
+            if let State::Waiting(offset) = self.readers[slot].state {
+                self.set_state(slot, State::Fetching(offset), alarm.now);
+            }
+        }
+    }
+
+    fn handle_failure(&mut self, node: NodeId, error: Error, cluster: &mut Cluster, now: Instant) {
+        let session = self.sessions.entry(node).or_default();
+        session.lose(error.code() == Some(ErrorCode::FETCH_SESSION_ID_NOT_FOUND));
+        session.retry_at = now + RETRY.wait(session.failures, &mut cluster.rng);
+        cluster.note(&error);
+        if !error.is_retriable() && !std::mem::replace(&mut session.faulted, true) {
+            self.shared.supply(|shelf| shelf.push(0, Item::Fault(error)));
+        }
+    }
+
+    fn handle_response(
+        &mut self,
+        node: NodeId,
+        response: FetchResponse,
+        cluster: &mut Cluster,
+        now: Instant,
+    ) {
+        let frame_bytes = response.responses.iter().flat_map(|topic| &topic.partitions).map(size).sum();
+        let (mut news, mut seen_data) = (News::default(), false);
+        for topic in response.responses {
+            let name = if topic.topic_id == Uuid::ZERO {
+                Some(topic.topic.into())
+            } else {
+                self.names.get(&topic.topic_id).cloned()
+            };
+            for data in topic.partitions {
+                let first = !seen_data;
+                seen_data |= size(&data) > 0;
+                let slot = name
+                    .as_ref()
+                    .and_then(|name| self.topics.get(name)?.slots.get(&data.partition_index).copied());
+                let Some(slot) = slot else { continue };
+                if data.error_code == ErrorCode::NONE {
+                    self.readers[slot].watermarks = Some(read_watermarks(&data));
+                    news.heard.push(slot);
+                }
+                match self.asked_offset(node, slot) {
+                    Some(offset) if data.error_code == ErrorCode::NONE => {
+                        let (partition, isolation) =
+                            (self.readers[slot].partition.clone(), self.shared.settings.isolation);
+                        let fetched = to_fetched(partition, offset, data, isolation, frame_bytes);
+                        self.handle_data(node, slot, fetched, first, &mut news, now);
+                    }
+                    Some(offset) => self.handle_error(slot, offset, data.error_code, cluster, now),
+                    None => {}
+                }
+            }
+        }
+        let session = self.sessions.entry(node).or_default();
+        session.advance(response.session_id);
+        // An answer that is held back by a quota says nothing of its partitions.
+        if response.throttle_time_ms == 0 {
+            for slot in std::mem::take(&mut session.unconfirmed) {
+                if self.asked_offset(node, slot).is_some() {
+                    self.announce_end(slot, &mut news);
+                }
+            }
+        }
+        self.shared.supply(|shelf| {
+            news.heard
+                .into_iter()
+                .for_each(|slot| shelf.cursors[slot].watermarks = self.readers[slot].watermarks);
+            news.items.into_iter().for_each(|(generation, item)| shelf.push(generation, item));
+        });
+    }
+
+    /// The offset that the broker was asked for, if the partition still wants just that.
+    fn asked_offset(&self, node: NodeId, slot: Slot) -> Option<i64> {
+        let (reader, told) = (&self.readers[slot], self.sessions.get(&node)?.told(slot)?);
+        let same = reader.session == Some(node)
+            && reader.generation == told.generation
+            && reader.topic_id == told.topic_id;
+        (same && matches!(reader.state, State::Fetching(offset) if offset == told.offset))
+            .then_some(told.offset)
+    }
+
+    fn handle_data(
+        &mut self,
+        node: NodeId,
+        slot: Slot,
+        mut fetched: Fetched,
+        first: bool,
+        news: &mut News,
+        now: Instant,
+    ) {
+        let (survey, reader) = (fetched.survey(first), &mut self.readers[slot]);
+        reader.failures = 0;
+        if !fetched.is_empty() {
+            reader.at_beginning = false;
+            news.items.push((reader.generation, Item::Data(slot, Box::new(fetched))));
+            self.largest_batch = self.largest_batch.max(survey.largest_batch);
+            self.sessions.entry(node).or_default().next_turn = slot + 1;
+            self.set_state(slot, survey.next_offset.map_or(State::Idle, State::Fetching), now);
+        }
+        self.announce_end(slot, news);
+    }
+
+    fn announce_end(&mut self, slot: Slot, news: &mut News) {
+        let reader = &mut self.readers[slot];
+        let Reader { state: State::Fetching(offset), watermarks: Some(watermarks), .. } = *reader else {
+            return;
+        };
+        let end = if self.shared.settings.isolation == Isolation::ReadCommitted {
+            watermarks.stable
+        } else {
+            watermarks.high
+        };
+        if offset >= end && reader.announced_end.replace(offset) != Some(offset) {
+            news.items.push((reader.generation, Item::End(slot, offset)));
+        }
+    }
+
+    fn handle_error(
+        &mut self,
+        slot: Slot,
+        offset: i64,
+        code: ErrorCode,
+        cluster: &mut Cluster,
+        now: Instant,
+    ) {
+        let reader = &mut self.readers[slot];
+        reader.failures = reader.failures.saturating_add(1);
+        let error = Error::broker(code, format_args!("fetching at offset {offset}"), None);
+        let doubtful = matches!(code, ErrorCode::UNKNOWN_SERVER_ERROR | ErrorCode::CORRUPT_MESSAGE);
+        if code == ErrorCode::OFFSET_OUT_OF_RANGE {
+            // The cause may be a topic that was made again, which only metadata can show.
+            cluster.doubt_metadata();
+            self.set_state(slot, State::Unlocated(Goal::Check(offset)), now);
+        } else if if doubtful { reader.failures < DOUBTFUL_TRIES } else { code.is_retriable() } {
+            cluster.note(&error);
+            self.wait(slot, offset, cluster, now);
+        } else {
+            self.stop(slot, PartitionProblem::Failed(error), now);
+        }
+    }
+
+    pub(super) fn wait(&mut self, slot: Slot, offset: i64, cluster: &mut Cluster, now: Instant) {
+        self.retries.insert((now + RETRY.wait(self.readers[slot].failures, &mut cluster.rng), slot));
+        self.set_state(slot, State::Waiting(offset), now);
+    }
+}
+
+/// What one response has for the shelf, which is then locked once.
+#[derive(Default)]
+struct News {
+    heard: Vec<Slot>,
+    items: Vec<(u64, Item)>,
+}

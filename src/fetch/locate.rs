@@ -1,0 +1,267 @@
+//! Finds the offset that a partition is to be read from.
+//!
+//! A position moves only on a definite answer from a leader. Any other failure is tried again.
+
+use std::collections::BTreeMap;
+
+use super::fetcher::State;
+use super::shelf::{Item, Mode, Slot, Then};
+use super::{Fetcher, OutOfRange, Start};
+use crate::base::{Alarm, ClientEvent, Error, Instant, NodeId, PartitionProblem, Pending, pending};
+use crate::cluster::{Cluster, Isolation, ListOffsets, Query, Router, TimedOffset, Watch};
+
+#[derive(Clone)]
+pub(super) enum Goal {
+    Start(Start),
+    /// A fetch at this offset was out of range. Find out on which side.
+    Check(i64),
+    /// Move by the user's policy, for this reason.
+    Reset(Query, PartitionProblem),
+}
+
+impl Goal {
+    /// A time is asked for after the end, so that a record which arrives between the two is not missed.
+    fn queries(&self) -> Vec<Query> {
+        match self {
+            Self::Start(Start::Offset(_)) => vec![],
+            Self::Start(Start::Beginning) => vec![Query::Earliest],
+            Self::Start(Start::End) => vec![Query::Latest],
+            Self::Start(Start::Time(time)) => vec![Query::Latest, Query::Time(*time)],
+            Self::Check(_) => vec![Query::Earliest, Query::Latest],
+            Self::Reset(query, _) => vec![*query],
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Locator {
+    /// Partitions whose topic must be found first, and since when.
+    unlocated: BTreeMap<Slot, Instant>,
+    asking: Vec<Asking>,
+    following: Vec<(Watch, Start, Then, Instant)>,
+    waiters: Vec<(Vec<Slot>, Then)>,
+}
+
+struct Asking {
+    /// Each with the generation that asked.
+    goals: Vec<(Slot, u64, Goal)>,
+    answers: Pending<Vec<Result<Option<TimedOffset>, Error>>>,
+}
+
+impl Locator {
+    pub fn set_unlocated(&mut self, slot: Slot, unlocated: bool, now: Instant) {
+        if unlocated {
+            self.unlocated.insert(slot, now);
+        } else {
+            self.unlocated.remove(&slot);
+        }
+    }
+
+    pub fn tell_when_located(&mut self, slots: Vec<Slot>, then: Then) {
+        self.waiters.push((slots, then));
+    }
+
+    pub fn follow(&mut self, topic: Watch, start: Start, then: Then, now: Instant) {
+        self.following.push((topic, start, then, now));
+    }
+
+    pub fn abandon(&mut self, error: &Error) {
+        let following = self.following.drain(..).map(|(_, _, then, _)| then);
+        following
+            .chain(self.waiters.drain(..).map(|(_, then)| then))
+            .for_each(|then| then.send(Err(error.clone())));
+    }
+}
+
+impl Fetcher {
+    pub(super) fn locate(&mut self, cluster: &mut Cluster, router: &mut Router, alarm: &mut Alarm) {
+        self.assign_followed(cluster, alarm);
+        self.take_offsets(cluster, alarm.now);
+        while self.ask_for_offsets(cluster, router, alarm) {}
+        let is_pending =
+            |slot: &Slot| matches!(self.readers[*slot].state, State::Unlocated(_) | State::Locating);
+        let waiters = self
+            .locator
+            .waiters
+            .extract_if(.., |(slots, then)| then.is_abandoned() || !slots.iter().any(is_pending));
+        waiters.for_each(|(_, then)| then.send(Ok(())));
+    }
+
+    /// Deals with a position that is not in the log, as the user has chosen.
+    pub(super) fn reset(&mut self, slot: Slot, problem: PartitionProblem, now: Instant) {
+        let query = match self.shared.settings.out_of_range {
+            OutOfRange::Error => return self.stop(slot, problem, now),
+            OutOfRange::Earliest => Query::Earliest,
+            OutOfRange::Latest => Query::Latest,
+        };
+        self.set_state(slot, State::Unlocated(Goal::Reset(query, problem)), now);
+    }
+
+    fn assign_followed(&mut self, cluster: &mut Cluster, alarm: &mut Alarm) {
+        for (watch, start, then, since) in std::mem::take(&mut self.locator.following) {
+            match cluster
+                .find_topic(&watch, 0, since, alarm)
+                .map(|found| found.map(|view| view.leaders.len()))
+            {
+                None => self.locator.following.push((watch, start, then, since)),
+                Some(Err(error)) => then.send(Err(error)),
+                Some(Ok(count)) => {
+                    self.topic(watch.name(), cluster).followed = Some(count);
+                    let slots = self.assign_missing(watch.name(), 0..count, start);
+                    self.locator.tell_when_located(slots, then);
+                    self.read_shelf(cluster, alarm.now);
+                }
+            }
+        }
+    }
+
+    /// Asks each leader apart, so that a partition with none holds up no other. Returns whether any
+    /// partition has moved on, and so may need asking for again.
+    fn ask_for_offsets(&mut self, cluster: &mut Cluster, router: &mut Router, alarm: &mut Alarm) -> bool {
+        if self.locator.unlocated.is_empty() {
+            return false;
+        }
+        self.follow_metadata(cluster, alarm.now);
+        let (mut moved, mut groups) = (false, BTreeMap::<(Option<NodeId>, bool), Vec<_>>::new());
+        for (slot, since) in self.locator.unlocated.clone() {
+            let reader = &self.readers[slot];
+            let (State::Unlocated(goal), Some(topic)) =
+                (&reader.state, self.topics.get(&reader.partition.topic))
+            else {
+                continue;
+            };
+            let goal = goal.clone();
+            let Some(found) = cluster.find_topic(&topic.watch, reader.partition.partition, since, alarm)
+            else {
+                continue;
+            };
+            moved = true;
+            match (found.map(drop), goal) {
+                (Err(error), goal) => self.handle_lookup_error(slot, goal, error, alarm.now),
+                (Ok(()), goal @ Goal::Start(Start::Offset(offset))) => {
+                    self.arrive(slot, goal, [offset, offset], cluster, alarm.now)
+                }
+                (Ok(()), goal) => {
+                    let group =
+                        (cluster.metadata.leader(&reader.partition).node, matches!(goal, Goal::Check(_)));
+                    groups.entry(group).or_default().push((slot, reader.generation, goal));
+                    self.set_state(slot, State::Locating, alarm.now);
+                }
+            }
+        }
+        for ((_, is_check), goals) in groups {
+            let queries = goals.iter().flat_map(|(slot, _, goal)| {
+                goal.queries().into_iter().map(|query| (self.readers[*slot].partition.clone(), query))
+            });
+            let isolation =
+                if is_check { Isolation::ReadUncommitted } else { self.shared.settings.isolation };
+            let (reply, answers) = pending();
+            router.call(ListOffsets { isolation, queries: queries.collect() }, |answers, _, _| {
+                reply.send(Ok(answers))
+            });
+            self.locator.asking.push(Asking { goals, answers });
+        }
+        moved
+    }
+
+    fn take_offsets(&mut self, cluster: &mut Cluster, now: Instant) {
+        for mut asking in std::mem::take(&mut self.locator.asking) {
+            let Some(answers) = asking.answers.try_take() else {
+                self.locator.asking.push(asking);
+                continue;
+            };
+            let mut answers = answers.unwrap_or_default().into_iter();
+            for (slot, generation, goal) in asking.goals {
+                let own: Vec<_> = answers.by_ref().take(goal.queries().len()).collect();
+                if self.readers[slot].generation != generation {
+                    continue;
+                }
+                let offsets = own
+                    .into_iter()
+                    .filter_map(Result::transpose)
+                    .map(|found| found.map(|found| found.offset));
+                match offsets.collect::<Result<Vec<_>, _>>().as_deref() {
+                    Ok(&[only]) => self.arrive(slot, goal, [only, only], cluster, now),
+                    Ok(&[first, .., last]) => self.arrive(slot, goal, [first, last], cluster, now),
+                    Ok([]) => self.set_state(slot, State::Unlocated(goal), now),
+                    Err(error) => self.handle_lookup_error(slot, goal, error.clone(), now),
+                }
+            }
+        }
+    }
+
+    /// Acts on the first and the last offset that a goal's queries gave.
+    fn arrive(
+        &mut self,
+        slot: Slot,
+        goal: Goal,
+        [first, last]: [i64; 2],
+        cluster: &mut Cluster,
+        now: Instant,
+    ) {
+        let reader = &mut self.readers[slot];
+        let Some(id) = cluster.metadata.view_of(&reader.partition.topic).map(|view| view.id) else {
+            return self.set_state(slot, State::Unlocated(goal), now);
+        };
+        if reader.is_from_another_topic(id) && !matches!(goal, Goal::Reset(..)) {
+            return self.reset(slot, PartitionProblem::Recreated, now);
+        }
+        (reader.topic_id, reader.leader) = (id, cluster.metadata.leader(&reader.partition));
+        let offset = match goal {
+            Goal::Start(start) => {
+                reader.at_beginning = start == Start::Beginning;
+                let cursor = &mut self.shared.shelf().cursors[slot];
+                if cursor.generation == reader.generation {
+                    (cursor.position, cursor.topic_id) = (Start::Offset(last), id);
+                }
+                last
+            }
+            Goal::Check(offset) if (first..=last).contains(&offset) => {
+                return self.wait(slot, offset, cluster, now);
+            }
+            Goal::Check(offset) if offset < first && reader.at_beginning => {
+                self.shared.supply(|shelf| shelf.push(reader.generation, Item::Moved(slot, first, id)));
+                first
+            }
+            Goal::Check(offset) => {
+                return self.reset(
+                    slot,
+                    PartitionProblem::OutOfRange { offset, earliest: first, latest: last },
+                    now,
+                );
+            }
+            Goal::Reset(_, reason) => {
+                cluster
+                    .surroundings
+                    .events
+                    .push(ClientEvent::PositionReset { partition: reader.partition.clone(), reason });
+                self.shared.supply(|shelf| shelf.push(reader.generation, Item::Moved(slot, last, id)));
+                reader.announced_end = None;
+                last
+            }
+        };
+        self.set_state(slot, State::Fetching(offset), now);
+    }
+
+    /// Whoever waits for the partition hears the error. If nobody does, and it is final, the stream gives it.
+    fn handle_lookup_error(&mut self, slot: Slot, goal: Goal, error: Error, now: Instant) {
+        let waiters = self
+            .locator
+            .waiters
+            .extract_if(.., |(slots, then)| slots.contains(&slot) && !then.is_abandoned());
+        let told = waiters.map(|(_, then)| then.send(Err(error.clone()))).count() > 0;
+        if error.is_retriable() {
+            // A moment later, so that the failures which ended this attempt do not end the next.
+            self.set_state(slot, State::Unlocated(goal), now + std::time::Duration::from_nanos(1));
+        } else if told {
+            let cursor = &mut self.shared.shelf().cursors[slot];
+            if cursor.generation == self.readers[slot].generation {
+                cursor.mode = Mode::Stopped;
+            }
+            self.readers[slot].state = State::Idle;
+            self.locator.set_unlocated(slot, false, now);
+        } else {
+            self.stop(slot, PartitionProblem::Failed(error), now);
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! A consumer's settings.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::shelf::{Shared, Then};
+use super::{Consumer, Fetcher};
+use crate::base::{Error, Mailbox, Pending, Tether, TopicPartition, pending};
+use crate::cluster::Isolation;
+use crate::record::MAX_INFLATED_BYTES;
+
+/// Where to read from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Start {
+    /// The oldest record that has not been deleted.
+    #[default]
+    Beginning,
+    /// After the last record, so that only new ones are read.
+    End,
+    /// This offset.
+    Offset(i64),
+    /// The first record at or after this time, in milliseconds since 1970; the end if there is none.
+    Time(i64),
+}
+
+impl Start {
+    pub(super) fn check(self) -> Result<(), Error> {
+        Error::require(
+            !matches!(self, Self::Offset(..0)),
+            "offset",
+            "it is negative; use Start::Beginning or Start::End",
+        )
+    }
+}
+
+/// What to do when a position is no longer in the log, or its topic has been made again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OutOfRange {
+    /// Stop the partition with an error that says what was missed.
+    #[default]
+    Error,
+    /// Go on from the oldest record, and say so in a [`ClientEvent`](crate::ClientEvent).
+    Earliest,
+    /// Go on from the end, and say so in a [`ClientEvent`](crate::ClientEvent).
+    Latest,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    pub isolation: Isolation,
+    pub out_of_range: OutOfRange,
+    pub min_bytes: usize,
+    pub max_bytes: usize,
+    pub max_wait: Duration,
+    pub buffer_bytes: usize,
+    pub max_inflated_bytes: usize,
+}
+
+/// Sets up a [`Consumer`]. Finish with [`assign`](Self::assign), [`assign_all`](Self::assign_all) or
+/// [`build`](Self::build).
+#[must_use]
+pub struct ConsumerBuilder {
+    settings: Settings,
+    start: Start,
+    tether: Arc<Tether>,
+    fetchers: Mailbox<Fetcher>,
+}
+
+impl ConsumerBuilder {
+    pub(crate) fn new(tether: Arc<Tether>, fetchers: Mailbox<Fetcher>) -> Self {
+        let settings = Settings {
+            isolation: Isolation::ReadCommitted,
+            out_of_range: OutOfRange::Error,
+            min_bytes: 1,
+            max_bytes: 4 << 20,
+            max_wait: Duration::from_millis(500),
+            buffer_bytes: 16 << 20,
+            max_inflated_bytes: MAX_INFLATED_BYTES,
+        };
+        Self { settings, start: Start::Beginning, tether, fetchers }
+    }
+
+    /// Where [`assign`](Self::assign) and [`assign_all`](Self::assign_all) start. The default is the beginning.
+    pub fn start(mut self, start: Start) -> Self {
+        self.start = start;
+        self
+    }
+
+    /// The default is [`Isolation::ReadCommitted`].
+    pub fn isolation(mut self, isolation: Isolation) -> Self {
+        self.settings.isolation = isolation;
+        self
+    }
+
+    /// The default is [`OutOfRange::Error`], so that nothing is skipped unnoticed.
+    pub fn out_of_range(mut self, policy: OutOfRange) -> Self {
+        self.settings.out_of_range = policy;
+        self
+    }
+
+    /// A broker holds a fetch until it has this much, or [`max_wait`](Self::max_wait) is over. The
+    /// default is 1.
+    pub fn min_bytes(mut self, bytes: usize) -> Self {
+        self.settings.min_bytes = bytes;
+        self
+    }
+
+    /// The most to ask of a broker in one fetch; 4 MiB by default. A larger batch still comes whole.
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.settings.max_bytes = bytes;
+        self
+    }
+
+    /// The longest that a broker holds a fetch; 500 ms by default. A seek or a resume can take this
+    /// long to bring records, if the broker is holding one.
+    pub fn max_wait(mut self, wait: Duration) -> Self {
+        self.settings.max_wait = wait;
+        self
+    }
+
+    /// The memory for what has been fetched and not handed over; 16 MiB by default. Each broker can
+    /// pass it by one batch.
+    pub fn buffer_bytes(mut self, bytes: usize) -> Self {
+        self.settings.buffer_bytes = bytes;
+        self
+    }
+
+    /// The most that one batch may decompress to; 128 MiB by default. A larger one stops its partition.
+    pub fn max_inflated_bytes(mut self, bytes: usize) -> Self {
+        self.settings.max_inflated_bytes = bytes;
+        self
+    }
+
+    /// Makes a consumer that has no partitions yet.
+    pub fn build(self) -> Result<Consumer, Error> {
+        let Self { settings, tether, fetchers, .. } = self;
+        Error::require(settings.max_bytes > 0, "max_bytes", "it must be at least 1")?;
+        Error::require(
+            settings.min_bytes <= settings.max_bytes,
+            "min_bytes",
+            "it must be no more than max_bytes",
+        )?;
+        Error::require(settings.buffer_bytes > 0, "buffer_bytes", "it must be at least 1")?;
+        let (shared, tether) = (Shared::new(settings, tether.surroundings.clone()), tether.child());
+        if !fetchers.post(Fetcher::new(shared.clone(), Arc::downgrade(&tether))) {
+            return Err(Error::Closed);
+        }
+        Ok(Consumer::new(shared, tether))
+    }
+
+    /// Makes a consumer of these partitions. It is given once each has its starting offset.
+    pub fn assign<P: Into<TopicPartition>>(
+        self,
+        partitions: impl IntoIterator<Item = P>,
+    ) -> Pending<Consumer> {
+        let start = self.start;
+        let partitions = partitions.into_iter().map(|partition| (partition.into(), start)).collect();
+        self.build_and(|shared, then| shared.assign(partitions, then))
+    }
+
+    /// Makes a consumer of all of a topic's partitions. It is given once each has its starting
+    /// offset. Partitions that are added later are read from their beginning.
+    pub fn assign_all(self, topic: impl AsRef<str>) -> Pending<Consumer> {
+        let start = self.start;
+        self.build_and(|shared, then| shared.assign_all(topic.as_ref(), start, then))
+    }
+
+    fn build_and(self, begin: impl FnOnce(&Shared, Then)) -> Pending<Consumer> {
+        let (reply, assigned) = pending();
+        match self.build() {
+            Ok(consumer) => begin(&consumer.shared.clone(), Then::new(reply, consumer)),
+            Err(error) => reply.send(Err(error)),
+        }
+        assigned
+    }
+}
+
+impl fmt::Debug for ConsumerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ConsumerBuilder").field(&self.settings).field(&self.start).finish()
+    }
+}

@@ -1,0 +1,109 @@
+//! What a producer's handles have to tell its sender.
+
+use std::sync::{Arc, Mutex};
+
+use super::lane::TopicLanes;
+use super::{FlushError, Key};
+use crate::base::{Reply, Signal, lock};
+
+pub(super) enum Notice {
+    Topic(Arc<TopicLanes>),
+    /// Answer when the topic is known and has this partition.
+    Find {
+        topic: usize,
+        partition: i32,
+        reply: Reply<()>,
+    },
+    Opened(Key),
+    Filled(Key),
+    /// Someone waits for the result of the partition's open batch.
+    Awaited(Key),
+    /// Someone waits for room in the buffer.
+    Pressed,
+    Flush(Reply<(), FlushError>),
+    Close(Reply<(), FlushError>),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Phase {
+    #[default]
+    Open,
+    /// No new batch may be opened.
+    Closing,
+    /// The sender has gone, after a close.
+    Closed,
+    /// The sender has gone without one.
+    Aborted,
+}
+
+pub(super) struct Inbox {
+    state: Mutex<State>,
+    signal: Arc<Signal>,
+}
+
+#[derive(Default)]
+struct State {
+    notices: Vec<Notice>,
+    phase: Phase,
+    /// The sender has a timer set for the earliest moment at which a new batch could leave, so a
+    /// batch that opens need not wake it.
+    pacing: bool,
+}
+
+/// Wakes the engine when dropped, which lets a caller release its own locks first.
+pub(super) struct Wake<'a>(Option<&'a Signal>);
+
+impl Drop for Wake<'_> {
+    fn drop(&mut self) {
+        self.0.into_iter().for_each(Signal::raise);
+    }
+}
+
+impl Inbox {
+    pub fn new(signal: Arc<Signal>) -> Arc<Self> {
+        Arc::new(Self { state: Mutex::default(), signal })
+    }
+
+    /// Returns `None` if the notice is refused, because the producer is closing or closed.
+    pub fn post(&self, notice: Notice) -> Option<Wake<'_>> {
+        let mut state = lock(&self.state);
+        match (&notice, state.phase) {
+            (Notice::Close(_), Phase::Open | Phase::Closing) => state.phase = Phase::Closing,
+            (_, Phase::Open) | (Notice::Flush(_), Phase::Closing) => {}
+            _ => {
+                drop(state);
+                return None;
+            }
+        }
+        let can_wait = state.pacing && matches!(notice, Notice::Opened(_));
+        // A caller that tries again and again must not pile these up.
+        if !matches!((&notice, state.notices.last()), (Notice::Pressed, Some(Notice::Pressed))) {
+            state.notices.push(notice);
+        }
+        Some(Wake((!can_wait).then_some(&self.signal)))
+    }
+
+    pub fn phase(&self) -> Phase {
+        lock(&self.state).phase
+    }
+
+    /// Moves on to `phase`, and never back.
+    pub fn advance(&self, phase: Phase) {
+        let mut state = lock(&self.state);
+        state.phase = state.phase.max(phase);
+    }
+
+    /// Swaps the notices for an empty list, so that both lists keep their memory.
+    pub fn take(&self, empty: &mut Vec<Notice>) {
+        std::mem::swap(&mut lock(&self.state).notices, empty);
+    }
+
+    pub fn set_pacing(&self, pacing: bool) {
+        let mut state = lock(&self.state);
+        let overlooked = std::mem::replace(&mut state.pacing, pacing) && !pacing && !state.notices.is_empty();
+        drop(state);
+        if overlooked {
+            self.signal.raise();
+        }
+    }
+}

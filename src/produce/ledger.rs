@@ -1,0 +1,114 @@
+//! Accounts for every batch from its opening to its verdict, so that a flush knows when it is done.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::batch::{Batch, Opened};
+use super::delivery::Verdict;
+use super::lane::TopicLanes;
+use super::{Failures, FlushError};
+use crate::base::{ClientEvent, Error, EventLog, Instant, Reply, TopicPartition};
+use crate::record::BatchHeader;
+
+pub(super) struct Ledger {
+    pub failures: Failures,
+    events: EventLog,
+    /// The batches with no verdict in each generation, from `oldest` on. Each flush ends a generation.
+    unsettled: VecDeque<usize>,
+    oldest: u64,
+    /// One for each generation but the last, with what overlapping flushes have reported meanwhile.
+    flushes: VecDeque<(Reply<(), FlushError>, Result<(), FlushError>)>,
+    last_serial: u64,
+    /// Whether a batch has given back its share of the budget since this was last cleared.
+    pub released: bool,
+}
+
+/// The partition that a batch belongs to.
+pub(super) struct Home {
+    pub name: TopicPartition,
+    pub lanes: Arc<TopicLanes>,
+}
+
+impl Ledger {
+    pub fn new(events: EventLog) -> Self {
+        let (failures, flushes) = Default::default();
+        Self { failures, events, unsettled: [0].into(), oldest: 0, flushes, last_serial: 0, released: false }
+    }
+
+    pub fn next_serial(&mut self) -> u64 {
+        self.last_serial += 1;
+        self.last_serial
+    }
+
+    /// Counts a new batch.
+    pub fn open(&mut self, now: Instant) -> Opened {
+        self.reopen(Opened { at: now, generation: self.oldest + self.flushes.len() as u64 })
+    }
+
+    /// Counts a part of a batch that is being split.
+    pub fn reopen(&mut self, opened: Opened) -> Opened {
+        self.unsettled[(opened.generation - self.oldest) as usize] += 1;
+        opened
+    }
+
+    pub fn settle(&mut self, home: &Home, batch: Batch, verdict: Verdict) {
+        self.unsettled[(batch.opened.generation - self.oldest) as usize] -= 1;
+        home.lanes.lane(home.name.partition as usize).held.fetch_sub(batch.charge, Relaxed);
+        self.released = true;
+        // The memory is back in the budget before anyone hears the result.
+        drop(batch.body);
+        batch.promise.give(verdict);
+    }
+
+    pub fn store(&mut self, home: &Home, batch: Batch, base_offset: Option<i64>, append_time: Option<i64>) {
+        let header = BatchHeader::of_own(batch.bytes());
+        // For a batch that it recognises as a retry, a broker gives the batch's own time as the append time.
+        let append_time = append_time.filter(|time| !batch.uncertain || *time != header.max_timestamp);
+        let size = header.size;
+        self.settle(home, batch, Verdict::Stored { base_offset, append_time, size });
+    }
+
+    pub fn fail(&mut self, home: &Home, batch: Batch, error: Error) {
+        let failure = self.failures.add(batch.records(&home.name), error, batch.outcome());
+        if !batch.promise.has_tickets() {
+            self.events.push(ClientEvent::Undelivered(failure.to_error(batch.count)));
+        }
+        self.settle(home, batch, Verdict::Failed(failure));
+    }
+
+    pub fn add_flush(&mut self, reply: Reply<(), FlushError>) {
+        self.flushes.push_back((reply, Ok(())));
+        self.unsettled.push_back(0);
+    }
+
+    pub fn is_flushing(&self) -> bool {
+        !self.flushes.is_empty()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.unsettled.iter().all(|count| *count == 0)
+    }
+
+    /// Answers the flushes whose batches all have verdicts.
+    pub fn answer_flushes(&mut self) {
+        if !self.is_flushing() || self.unsettled[0] > 0 {
+            return;
+        }
+        // A failure may be of a record that any waiting flush covers, so each of them hears of it.
+        if let Err(error) = self.failures.report() {
+            for (_, report) in &mut self.flushes {
+                *report = FlushError::merge(std::mem::replace(report, Ok(())), Err(error.clone()));
+            }
+        }
+        while let Some((reply, report)) = self.flushes.pop_front_if(|_| self.unsettled[0] == 0) {
+            self.unsettled.pop_front();
+            self.oldest += 1;
+            // A flush that was cancelled tells nobody, so its failures wait for the next.
+            match report {
+                Err(error) if reply.is_abandoned() => self.failures.restore(error),
+                report => reply.send(report),
+            }
+        }
+    }
+}

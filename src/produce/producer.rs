@@ -1,0 +1,122 @@
+//! The producer's handle.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::inbox::{Inbox, Notice, Phase};
+use super::lane::TopicLanes;
+use super::settings::Settings;
+use super::{FlushError, Partitioner, Topic};
+use crate::base::{Pending, Pool, Surroundings, Tether, lock, pending};
+
+/// What a producer's handles and its sender share.
+pub(super) struct Shared {
+    pub settings: Settings,
+    pub surroundings: Surroundings,
+    pub pool: Pool,
+    pub inbox: Arc<Inbox>,
+    topics: Mutex<BTreeMap<Arc<str>, Arc<TopicLanes>>>,
+}
+
+impl Shared {
+    pub fn new(settings: Settings, surroundings: Surroundings) -> Arc<Self> {
+        let (pool, inbox) =
+            (Pool::with_budget(settings.buffer_bytes), Inbox::new(surroundings.signal.clone()));
+        Arc::new(Self { settings, surroundings, pool, inbox, topics: Mutex::default() })
+    }
+
+    /// No partition may hold more than this, so that one with no leader does not stop the others.
+    pub fn partition_share(&self) -> usize {
+        self.settings.buffer_bytes.div_ceil(2)
+    }
+
+    /// Moves messages with no key on from a partition whose batch has ended.
+    pub fn unstick(&self, topic: &TopicLanes, partition: usize) {
+        if !matches!(self.settings.partitioner, Partitioner::RoundRobin | Partitioner::Random) {
+            topic.unstick(partition);
+        }
+    }
+}
+
+/// Sends records to any number of topics, with one set of settings and one memory budget.
+///
+/// Clones share everything. Records for one partition are stored in the order in which they were
+/// queued. When the last handle is dropped, what is queued is still sent.
+///
+/// ```
+/// # use kafka_sansio::{Compression, Message, NewTopic};
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let broker = kafka_sansio::sim::EmbeddedBroker::start()?;
+/// # let client = kafka_sansio::tokio::connect(broker.bootstrap()).await?;
+/// # client.create_topic(NewTopic::new("clicks")).await?;
+/// let producer = client.producer().compression(Compression::Lz4).build()?;
+/// let clicks = producer.topic("clicks");
+/// for page in ["/", "/cart"] {
+///     clicks.enqueue(Message::new(page)).await?;
+/// }
+/// producer.flush().await?; // Fails if any record did.
+/// # client.close().await?; Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Producer {
+    pub(super) shared: Arc<Shared>,
+    pub(super) _tether: Arc<Tether>,
+}
+
+impl Producer {
+    /// The handle for sending to one topic. Keep it: finding it again takes a lock. A name that is
+    /// invalid, or not a topic's, is reported by the first send.
+    pub fn topic(&self, name: impl AsRef<str>) -> Topic {
+        let mut topics = lock(&self.shared.topics);
+        let (lanes, _wake) = match topics.get(name.as_ref()) {
+            Some(lanes) => (lanes.clone(), None),
+            None => {
+                let lanes = Arc::new(TopicLanes::new(
+                    name.as_ref().into(),
+                    topics.len(),
+                    self.shared.settings.batch_bytes,
+                ));
+                topics.insert(lanes.name.clone(), lanes.clone());
+                (lanes.clone(), self.shared.inbox.post(Notice::Topic(lanes)))
+            }
+        };
+        drop(topics);
+        Topic::new(self.clone(), lanes)
+    }
+
+    /// Waits until every record queued before this call is stored or has failed.
+    ///
+    /// It fails if any record has failed since the last flush without its ticket giving the error to
+    /// someone. A failure is reported once, so tasks that must each know about their own records
+    /// should keep their tickets, or have a producer each.
+    pub fn flush(&self) -> Pending<(), FlushError> {
+        let (reply, flushed) = pending();
+        self.shared.inbox.post(Notice::Flush(reply));
+        flushed
+    }
+
+    /// Takes no more records, then [flushes](Self::flush). Whatever is left after the client's
+    /// [`close_timeout`](crate::Config::close_timeout) fails. Closing again does nothing.
+    pub fn close(&self) -> Pending<(), FlushError> {
+        let (reply, closed) = pending();
+        let refused = self.shared.inbox.post(Notice::Close(reply)).is_none();
+        if refused && self.shared.inbox.phase() == Phase::Closed { Pending::ready(Ok(())) } else { closed }
+    }
+
+    /// Whether brokers drop the duplicates that this producer's retries make.
+    pub fn is_idempotent(&self) -> bool {
+        self.shared.settings.is_idempotent()
+    }
+
+    /// How much of the [budget](crate::ProducerBuilder::buffer_bytes) is in use.
+    pub fn buffered_bytes(&self) -> usize {
+        self.shared.pool.lent()
+    }
+}
+
+impl fmt::Debug for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Producer").field(&self.shared.settings).finish()
+    }
+}

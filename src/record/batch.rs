@@ -1,0 +1,166 @@
+//! The header of a record batch.
+//!
+//! ```text
+//!  0 base offset      8 length          12 leader epoch    16 format   17 CRC-32C of all after it
+//! 21 attributes      23 last offset delta                  27 base timestamp    35 max timestamp
+//! 43 producer id     51 producer epoch  53 base sequence   57 record count      61 records
+//! ```
+
+use bytes::{Buf, BufMut};
+
+use super::Compression;
+use crate::base::Malformed;
+
+pub(crate) const HEADER_BYTES: usize = 61;
+
+/// The base offset and the length, which the length does not count.
+const PREFIX_BYTES: usize = 12;
+const FORMAT_AT: usize = 16;
+const CRC_AT: usize = 17;
+const ATTRIBUTES_AT: usize = 21;
+const STAMP_AT: usize = 43;
+
+/// Who wrote a batch, and its place in that producer's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub producer_id: i64,
+    pub epoch: i16,
+    pub sequence: i32,
+}
+
+impl Stamp {
+    /// The stamp of a producer that is not idempotent.
+    pub const NONE: Self = Self { producer_id: -1, epoch: -1, sequence: -1 };
+}
+
+/// The sequence after `count` records. Sequences wrap from `i32::MAX` to zero.
+pub(crate) fn next_sequence(sequence: i32, count: usize) -> i32 {
+    sequence.wrapping_add(count as i32) & i32::MAX
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BatchHeader {
+    pub base_offset: i64,
+    /// The whole batch's size, header included.
+    pub size: usize,
+    pub leader_epoch: i32,
+    pub attributes: i16,
+    pub last_offset_delta: i32,
+    pub base_timestamp: i64,
+    pub max_timestamp: i64,
+    pub stamp: Stamp,
+    pub count: usize,
+}
+
+impl BatchHeader {
+    pub const LOG_APPEND_TIME: i16 = 0x08;
+    pub const TRANSACTIONAL: i16 = 0x10;
+    pub const CONTROL: i16 = 0x20;
+
+    /// The header of the batch that `bytes` starts with, or `None` if that batch is cut short, as
+    /// the last one in a fetch may be.
+    pub fn read(bytes: &[u8]) -> Result<Option<Self>, Malformed> {
+        let Some(mut head) = bytes.get(..=FORMAT_AT) else { return Ok(None) };
+        let (base_offset, length, leader_epoch) = (head.get_i64(), head.get_i32(), head.get_i32());
+        // Old formats have other headers, but keep their length and format in the same places.
+        if bytes[FORMAT_AT] != 2 {
+            return Err(Malformed::Format(bytes[FORMAT_AT]));
+        }
+        let size = usize::try_from(length).unwrap_or(0) + PREFIX_BYTES;
+        if size < HEADER_BYTES {
+            return Err(Malformed::Invalid("its length is less than a header's"));
+        }
+        let Some(mut rest) = bytes.get(ATTRIBUTES_AT..size) else { return Ok(None) };
+        let header = Self {
+            base_offset,
+            size,
+            leader_epoch,
+            attributes: rest.get_i16(),
+            last_offset_delta: rest.get_i32(),
+            base_timestamp: rest.get_i64(),
+            max_timestamp: rest.get_i64(),
+            stamp: Stamp { producer_id: rest.get_i64(), epoch: rest.get_i16(), sequence: rest.get_i32() },
+            count: rest
+                .get_i32()
+                .try_into()
+                .map_err(|_| Malformed::Invalid("its record count is negative"))?,
+        };
+        let end = base_offset.checked_add(i64::from(header.last_offset_delta) + 1);
+        if base_offset < 0 || end.is_none_or(|end| end <= base_offset) {
+            return Err(Malformed::Invalid("its offsets are out of range"));
+        }
+        Ok(Some(header))
+    }
+
+    /// The header of a batch that this client built.
+    pub fn of_own(batch: &[u8]) -> Self {
+        Self::read(batch).ok().flatten().expect("a batch from the builder has a valid header")
+    }
+
+    /// Writes the header over the start of `batch`. [`stamp`] makes the checksum right.
+    pub fn write(&self, mut batch: &mut [u8]) {
+        batch.put_i64(self.base_offset);
+        batch.put_i32((self.size - PREFIX_BYTES) as i32);
+        batch.put_i32(self.leader_epoch);
+        batch.put_u8(2);
+        batch.put_u32(0);
+        batch.put_i16(self.attributes);
+        batch.put_i32(self.last_offset_delta);
+        batch.put_i64(self.base_timestamp);
+        batch.put_i64(self.max_timestamp);
+        write_stamp(&mut batch, self.stamp);
+        batch.put_i32(self.count as i32);
+    }
+
+    /// The offset after the batch. Compaction may have removed the records just before it.
+    pub fn next_offset(&self) -> i64 {
+        self.base_offset + i64::from(self.last_offset_delta) + 1
+    }
+
+    pub fn has(&self, attribute: i16) -> bool {
+        self.attributes & attribute != 0
+    }
+
+    pub fn compression(&self) -> Result<Compression, Malformed> {
+        Compression::from_id(self.attributes & 0x07)
+    }
+}
+
+fn write_stamp(out: &mut &mut [u8], stamp: Stamp) {
+    out.put_i64(stamp.producer_id);
+    out.put_i16(stamp.epoch);
+    out.put_i32(stamp.sequence);
+}
+
+fn checksum(batch: &[u8]) -> [u8; 4] {
+    crc32c::crc32c(&batch[ATTRIBUTES_AT..]).to_be_bytes()
+}
+
+/// Writes the stamp and the checksum, after which the batch is ready to send.
+pub(crate) fn stamp(batch: &mut [u8], stamp: Stamp) {
+    write_stamp(&mut &mut batch[STAMP_AT..], stamp);
+    let checksum = checksum(batch);
+    batch[CRC_AT..ATTRIBUTES_AT].copy_from_slice(&checksum);
+}
+
+pub(super) fn verify(batch: &[u8]) -> Result<(), Malformed> {
+    if batch[CRC_AT..ATTRIBUTES_AT] == checksum(batch) { Ok(()) } else { Err(Malformed::Checksum) }
+}
+
+/// Sets the fields that a broker sets, which the checksum does not cover.
+#[cfg(feature = "sim")]
+pub(crate) fn place(batch: &mut [u8], base_offset: i64, leader_epoch: i32) {
+    (&mut batch[..]).put_i64(base_offset);
+    (&mut batch[PREFIX_BYTES..]).put_i32(leader_epoch);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sequences_wrap_to_zero() {
+        assert_eq!(next_sequence(i32::MAX, 1), 0);
+        assert_eq!(next_sequence(i32::MAX - 1, 5), 3);
+    }
+}

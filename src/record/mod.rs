@@ -1,0 +1,27 @@
+//! Records and record batches, in message format 2.
+//!
+//! ```text
+//! Message ──BatchBuilder──▶ batch ──compress──▶ stamp ──▶ the log ──Decoder──▶ Records ──▶ Record
+//! ```
+
+mod batch;
+mod builder;
+mod compression;
+mod decoder;
+mod headers;
+mod message;
+mod records;
+mod varint;
+mod view;
+
+#[cfg(feature = "sim")]
+pub(crate) use batch::place;
+pub(crate) use batch::{BatchHeader, HEADER_BYTES, Stamp, next_sequence, stamp};
+pub(crate) use builder::BatchBuilder;
+pub use compression::Compression;
+pub(crate) use compression::Compressor;
+pub(crate) use decoder::{Decoder, Fetched, MAX_INFLATED_BYTES};
+pub use headers::{Header, Headers};
+pub use message::{Data, Message};
+pub use records::{OwnedRecord, Records, RecordsIter, Watermarks};
+pub use view::{Record, TimestampType};

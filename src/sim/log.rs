@@ -1,0 +1,228 @@
+//! One partition's log. Replicas are not kept apart: what is past the high watermark is the part
+//! that a follower may lack.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use bytes::Bytes;
+
+use crate::base::{ErrorCode, Instant, NodeId, Pool, TopicPartition};
+use crate::record::{BatchHeader, Decoder, HEADER_BYTES, Records, Stamp, next_sequence, place, stamp};
+
+/// How many of a producer's batches a broker can recognise as retries.
+const DUPLICATE_WINDOW: usize = 5;
+
+pub(super) struct Log {
+    pub name: TopicPartition,
+    pub leader: Option<NodeId>,
+    pub epoch: i32,
+    pub replicas: Vec<NodeId>,
+    pub start: i64,
+    pub high_watermark: i64,
+    pub end: i64,
+    pub batches: VecDeque<Batch>,
+    /// When the high watermark will reach each offset.
+    replicating: VecDeque<(Instant, i64)>,
+    /// The newest batches of each producer.
+    producers: BTreeMap<i64, VecDeque<BatchHeader>>,
+    /// The first offset of each producer's open transaction.
+    pub open_transactions: BTreeMap<i64, i64>,
+    /// Producer, first offset and the marker's offset.
+    pub aborted: Vec<(i64, i64, i64)>,
+}
+
+pub(super) struct Batch {
+    pub header: BatchHeader,
+    pub bytes: Bytes,
+}
+
+impl Log {
+    pub fn new(name: TopicPartition, replicas: Vec<NodeId>) -> Self {
+        Self {
+            name,
+            leader: replicas.first().copied(),
+            epoch: 0,
+            replicas,
+            start: 0,
+            high_watermark: 0,
+            end: 0,
+            batches: VecDeque::new(),
+            replicating: VecDeque::new(),
+            producers: BTreeMap::new(),
+            open_transactions: BTreeMap::new(),
+            aborted: Vec::new(),
+        }
+    }
+
+    /// The last stable offset.
+    pub fn stable(&self) -> i64 {
+        self.open_transactions.values().copied().fold(self.high_watermark, i64::min)
+    }
+
+    /// Whether `node` may serve a request that takes the partition to be in `epoch`.
+    pub fn check_leader(&self, node: NodeId, epoch: i32) -> Result<(), ErrorCode> {
+        match epoch {
+            0.. if epoch < self.epoch => Err(ErrorCode::FENCED_LEADER_EPOCH),
+            0.. if epoch > self.epoch => Err(ErrorCode::UNKNOWN_LEADER_EPOCH),
+            _ if self.leader != Some(node) => Err(ErrorCode::NOT_LEADER_OR_FOLLOWER),
+            _ => Ok(()),
+        }
+    }
+
+    /// The stored batch that this one is a retry of, if any. `takes_strangers` is false for
+    /// brokers before 2.5, which refuse a producer that they do not know unless it starts at zero.
+    pub fn check_sequence(
+        &self,
+        new: &BatchHeader,
+        takes_strangers: bool,
+    ) -> Result<Option<BatchHeader>, ErrorCode> {
+        let Stamp { producer_id, epoch, sequence } = new.stamp;
+        let Some((recent, last)) =
+            self.producers.get(&producer_id).and_then(|recent| Some((recent, recent.back()?)))
+        else {
+            return if producer_id < 0 || sequence == 0 || takes_strangers {
+                Ok(None)
+            } else {
+                Err(ErrorCode::UNKNOWN_PRODUCER_ID)
+            };
+        };
+        let original = recent
+            .iter()
+            .find(|old| old.stamp == new.stamp && old.last_offset_delta == new.last_offset_delta);
+        let expected = if epoch == last.stamp.epoch {
+            next_sequence(last.stamp.sequence, last.last_offset_delta as usize + 1)
+        } else {
+            0
+        };
+        match original {
+            Some(original) => Ok(Some(*original)),
+            None if epoch < last.stamp.epoch => Err(ErrorCode::INVALID_PRODUCER_EPOCH),
+            None if sequence != expected => Err(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER),
+            None => Ok(None),
+        }
+    }
+
+    /// Appends a batch, which becomes readable at `replicated_at`, or at once if that is `None`.
+    pub fn append(
+        &mut self,
+        mut bytes: Vec<u8>,
+        header: BatchHeader,
+        replicated_at: Option<Instant>,
+    ) -> BatchHeader {
+        place(&mut bytes, self.end, self.epoch);
+        let header = BatchHeader { base_offset: self.end, leader_epoch: self.epoch, ..header };
+        self.end = header.next_offset();
+        match replicated_at.or(self.replicating.back().map(|(at, _)| *at)) {
+            Some(at) => self.replicating.push_back((at, self.end)),
+            None => self.high_watermark = self.end,
+        }
+        remember(&mut self.producers, header);
+        self.batches.push_back(Batch { header, bytes: bytes.into() });
+        header
+    }
+
+    /// Returns whether the high watermark has moved.
+    pub fn replicate(&mut self, now: Instant) -> bool {
+        let before = self.high_watermark;
+        while let Some((_, offset)) = self.replicating.pop_front_if(|(at, _)| *at <= now) {
+            self.high_watermark = self.high_watermark.max(offset);
+        }
+        self.high_watermark > before
+    }
+
+    pub fn next_replication(&self) -> Option<Instant> {
+        self.replicating.front().map(|(at, _)| *at)
+    }
+
+    /// A new leader has what was replicated, and by `choice` some of the rest.
+    pub fn elect(&mut self, leader: Option<NodeId>, choice: usize) {
+        if leader.is_some() && leader != self.leader {
+            let ends: Vec<_> =
+                self.replicating.drain(..).map(|(_, end)| end).chain([self.high_watermark]).collect();
+            self.truncate(ends[choice % ends.len()]);
+        }
+        self.replicas.extend(leader.filter(|leader| !self.replicas.contains(leader)));
+        (self.leader, self.epoch) = (leader, self.epoch + 1);
+    }
+
+    /// Drops the batches from `end` on, and makes all before it replicated.
+    fn truncate(&mut self, end: i64) {
+        if end < self.end {
+            self.batches.retain(|batch| batch.header.base_offset < end);
+            self.producers.clear();
+            self.batches.iter().for_each(|batch| remember(&mut self.producers, batch.header));
+        }
+        (self.end, self.high_watermark) = (end, end);
+    }
+
+    /// A broker that starts from its snapshot knows only each producer's last batch.
+    pub fn reload_producers(&mut self) {
+        self.producers.values_mut().for_each(|recent| _ = recent.drain(..recent.len() - 1));
+    }
+
+    pub fn forget_producers(&mut self) {
+        self.producers.clear();
+    }
+
+    pub fn trim(&mut self, before: i64) {
+        self.start = self.start.max(before.min(self.high_watermark));
+        while self.batches.pop_front_if(|batch| batch.header.next_offset() <= self.start).is_some() {}
+    }
+
+    /// The batches that hold offsets from `offset` on, and start before `limit`.
+    pub fn read(&self, offset: i64, limit: i64) -> impl Iterator<Item = &Batch> {
+        let first = self.batches.partition_point(|batch| batch.header.next_offset() <= offset);
+        self.batches
+            .range(first..)
+            .take_while(move |batch| batch.header.base_offset < limit && offset < limit)
+    }
+
+    /// Every batch of data, decoded, whether replicated or committed or not.
+    pub fn records(&self) -> impl Iterator<Item = Records> {
+        let data = self.batches.iter().filter(|batch| !batch.header.has(BatchHeader::CONTROL));
+        data.filter_map(|batch| Decoder::whole_batch(self.name.clone(), batch.bytes.clone(), self.start).ok())
+    }
+
+    /// Keeps only the newest record of each key, among those that are stable. Batches keep their
+    /// offsets, and stay when they are empty.
+    pub fn compact(&mut self) {
+        let (stable, mut newest) = (self.stable(), BTreeMap::new());
+        for records in self.records() {
+            let stable = records.iter().filter(|record| record.offset() < stable);
+            newest.extend(stable.filter_map(|record| Some((record.key()?.to_vec(), record.offset()))));
+        }
+        let is_plain = |batch: &&mut Batch| {
+            batch.header.next_offset() <= stable && !batch.header.has(BatchHeader::TRANSACTIONAL)
+        };
+        for batch in self.batches.iter_mut().filter(is_plain) {
+            let Ok(records) = Decoder::whole_batch(self.name.clone(), batch.bytes.clone(), 0) else {
+                continue;
+            };
+            let kept = records
+                .into_owned()
+                .filter(|record| record.key().is_none_or(|key| newest.get(key) == Some(&record.offset())));
+            let (mut bytes, mut count) = (Pool::keeping(0).copy(&[0; HEADER_BYTES]), 0);
+            for record in kept {
+                bytes.extend(record.encoded());
+                count += 1;
+            }
+            batch.header = BatchHeader {
+                size: bytes.len(),
+                count,
+                attributes: batch.header.attributes & !0x07,
+                ..batch.header
+            };
+            batch.header.write(&mut bytes);
+            stamp(&mut bytes, batch.header.stamp);
+            batch.bytes = bytes.freeze();
+        }
+    }
+}
+
+fn remember(producers: &mut BTreeMap<i64, VecDeque<BatchHeader>>, header: BatchHeader) {
+    if header.stamp.producer_id >= 0 && header.stamp.sequence >= 0 {
+        let recent = producers.entry(header.stamp.producer_id).or_default();
+        recent.retain(|old| old.stamp.epoch == header.stamp.epoch);
+        recent.push_back(header);
+        recent.drain(..recent.len().saturating_sub(DUPLICATE_WINDOW));
+    }
+}

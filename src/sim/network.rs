@@ -1,0 +1,285 @@
+//! A seeded network between clients and the simulated cluster, in virtual time.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, ErrorKind, IoSlice};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::ops::RangeInclusive;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use fastrand::Rng;
+
+use super::brokers::Health;
+use super::{Cluster, Held, Served};
+use crate::base::{Address, Instant, NodeId, Pool};
+use crate::link::FrameReader;
+
+/// A writer waits while this much of what it wrote is unread, as it would on a socket.
+const SOCKET_BUFFER_BYTES: usize = 256 << 10;
+
+/// Kafka's default `socket.request.max.bytes`.
+pub(crate) const MAX_REQUEST_BYTES: usize = 100 << 20;
+
+/// How the simulated network behaves while nothing is wrong with it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Conditions {
+    /// The time that bytes take one way. Each write draws its own, but none overtakes another.
+    pub latency: RangeInclusive<Duration>,
+    /// Each read and write moves a random number of bytes, up to this.
+    pub largest_transfer: usize,
+}
+
+impl Default for Conditions {
+    fn default() -> Self {
+        Self {
+            latency: Duration::from_micros(100)..=Duration::from_micros(500),
+            largest_transfer: usize::MAX,
+        }
+    }
+}
+
+pub(crate) type PipeId = u64;
+
+pub(crate) struct Network {
+    pub cluster: Cluster,
+    pub conditions: Conditions,
+    now: Instant,
+    rng: Rng,
+    pipes: BTreeMap<PipeId, Pipe>,
+    last_pipe: PipeId,
+    /// Every address that has been looked up. Its place here makes its IP address.
+    names: Vec<Address>,
+}
+
+/// One connection.
+struct Pipe {
+    /// The broker and its incarnation, until its end of the connection closes.
+    broker: Option<(NodeId, u64)>,
+    /// When the client learns whether it is connected, and whether it is.
+    connected: (Instant, bool),
+    to_broker: Wire,
+    to_client: Wire,
+    frames: FrameReader,
+    held: Option<Box<Held>>,
+    client_gone: bool,
+    waker: Option<Waker>,
+}
+
+/// Bytes under way, each with the time when it arrives. Empty bytes stand for the end of the stream.
+#[derive(Default)]
+struct Wire {
+    segments: VecDeque<(Instant, Bytes)>,
+    size: usize,
+}
+
+impl Wire {
+    fn push(&mut self, arrival: Instant, bytes: Bytes) {
+        self.size += bytes.len();
+        self.segments
+            .push_back((self.segments.back().map_or(arrival, |(last, _)| arrival.max(*last)), bytes));
+    }
+
+    fn arrival(&self) -> Option<Instant> {
+        self.segments.front().map(|(at, _)| *at)
+    }
+
+    /// Moves bytes that have arrived into `buffer`. Zero is the end of the stream.
+    fn read(&mut self, buffer: &mut [u8], now: Instant) -> Option<usize> {
+        let (_, bytes) = self.segments.front_mut().filter(|(at, _)| *at <= now)?;
+        let count = bytes.len().min(buffer.len());
+        bytes.copy_to_slice(&mut buffer[..count]);
+        self.size -= count;
+        self.segments.pop_front_if(|(_, bytes)| bytes.is_empty() && count > 0);
+        Some(count)
+    }
+}
+
+impl Network {
+    pub fn new(mut cluster: Cluster, seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        cluster.reseed(rng.u64(..));
+        let (conditions, pipes, names) = Default::default();
+        Self { cluster, conditions, now: Instant::ZERO, rng, pipes, last_pipe: 0, names }
+    }
+
+    pub fn resolve(&mut self, address: Address) -> SocketAddr {
+        let place = self.names.iter().position(|name| *name == address).unwrap_or(self.names.len());
+        let resolved =
+            SocketAddr::new(Ipv4Addr::from_bits(0x7f01_0000 + place as u32).into(), address.port());
+        self.names.extend((place == self.names.len()).then_some(address));
+        resolved
+    }
+
+    pub fn connect(&mut self, to: SocketAddr) -> PipeId {
+        let named = match to {
+            SocketAddr::V4(to) => {
+                self.names.get(to.ip().to_bits().wrapping_sub(0x7f01_0000) as usize).cloned()
+            }
+            SocketAddr::V6(_) => None,
+        };
+        let node =
+            self.cluster.broker_at(&named.unwrap_or_else(|| Address::new(&to.ip().to_string(), to.port())));
+        let broker = node
+            .map(|node| (node, self.cluster.health(node)))
+            .filter(|(_, (health, _))| *health != Health::Stopped);
+        let pipe = Pipe {
+            broker: broker.map(|(node, (_, incarnation))| (node, incarnation)),
+            connected: (self.now + self.latency() * 2, broker.is_some()),
+            to_broker: Wire::default(),
+            to_client: Wire::default(),
+            frames: FrameReader::new(Pool::keeping(0), MAX_REQUEST_BYTES),
+            held: None,
+            client_gone: false,
+            waker: None,
+        };
+        self.last_pipe += 1;
+        self.pipes.insert(self.last_pipe, pipe);
+        self.last_pipe
+    }
+
+    pub fn poll_connected(&mut self, id: PipeId, cx: &Context<'_>) -> Poll<io::Result<()>> {
+        let now = self.now;
+        self.poll(id, cx, |pipe| {
+            (pipe.connected.0 <= now)
+                .then(|| if pipe.connected.1 { Ok(()) } else { Err(ErrorKind::ConnectionRefused.into()) })
+        })
+    }
+
+    pub fn poll_read(&mut self, id: PipeId, cx: &Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        let (now, length) = (self.now, self.transfer(buffer.len()));
+        self.poll(id, cx, |pipe| pipe.to_client.read(&mut buffer[..length], now).map(Ok))
+    }
+
+    pub fn poll_write(
+        &mut self,
+        id: PipeId,
+        cx: &Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let (arrival, most) =
+            (self.now + self.latency(), self.transfer(slices.iter().map(|slice| slice.len()).sum()));
+        self.poll(id, cx, |pipe| {
+            let length =
+                most.min(SOCKET_BUFFER_BYTES.checked_sub(pipe.to_broker.size).filter(|room| *room > 0)?);
+            let mut bytes = Vec::with_capacity(length);
+            slices
+                .iter()
+                .for_each(|slice| bytes.extend_from_slice(&slice[..slice.len().min(length - bytes.len())]));
+            pipe.to_broker.push(arrival, bytes.into());
+            Some(Ok(length))
+        })
+    }
+
+    /// What the client wrote before it closed still arrives.
+    pub fn close(&mut self, id: PipeId) {
+        let arrival = self.now + self.latency();
+        if let Some(pipe) = self.pipes.get_mut(&id) {
+            pipe.to_broker.push(arrival, Bytes::new());
+            (pipe.client_gone, pipe.waker) = (true, None);
+        }
+    }
+
+    /// How many connections clients have open.
+    pub fn connections(&self) -> usize {
+        self.pipes.values().filter(|pipe| !pipe.client_gone).count()
+    }
+
+    /// Sets the clocks, lets the brokers do all that they can, and returns the wakers of the clients
+    /// that have something to do.
+    pub fn advance(&mut self, now: Instant, unix_millis: i64) -> Vec<Waker> {
+        let before = std::mem::replace(&mut self.now, now);
+        self.cluster.advance(now, unix_millis);
+        let (mut pipes, mut wakers) = (std::mem::take(&mut self.pipes), Vec::new());
+        loop {
+            let changes = self.cluster.changes;
+            for pipe in pipes.values_mut() {
+                let was_full = pipe.to_broker.size >= SOCKET_BUFFER_BYTES;
+                self.serve(pipe);
+                let has_room = was_full && pipe.to_broker.size < SOCKET_BUFFER_BYTES;
+                let has_news = pipe.to_client.arrival().is_some_and(|at| at <= now)
+                    || (before..=now).contains(&pipe.connected.0);
+                wakers.extend(pipe.waker.take_if(|_| has_room || has_news));
+            }
+            if changes == self.cluster.changes {
+                break;
+            }
+        }
+        pipes.retain(|_, pipe| !pipe.client_gone || pipe.broker.is_some());
+        self.pipes = pipes;
+        wakers
+    }
+
+    pub fn next_deadline(&self) -> Option<Instant> {
+        let times = self.pipes.values().flat_map(|pipe| {
+            [
+                Some(pipe.connected.0),
+                pipe.to_broker.arrival(),
+                pipe.to_client.arrival(),
+                pipe.held.as_ref().and_then(|held| held.deadline),
+            ]
+        });
+        times.flatten().chain(self.cluster.next_deadline()).filter(|at| *at > self.now).min()
+    }
+
+    fn serve(&mut self, pipe: &mut Pipe) {
+        while let Some((node, incarnation)) = pipe.broker {
+            let served = match (self.cluster.health(node), pipe.held.take()) {
+                ((_, current), _) if current != incarnation => Served::Close,
+                ((Health::Running, _), Some(held)) if pipe.client_gone && !held.is_delayed() => Served::Done,
+                ((Health::Running, _), Some(held)) => self.cluster.resume(held),
+                ((Health::Running, _), None) => match pipe.frames.next_frame() {
+                    Some(frame) => self.cluster.serve(node, frame),
+                    None => match pipe.to_broker.read(pipe.frames.read_buffer(), self.now) {
+                        None => return,
+                        Some(count @ 1..) if pipe.frames.handle_read(count).is_ok() => Served::Done,
+                        Some(_) => Served::Close,
+                    },
+                },
+                (_, held) => return pipe.held = held,
+            };
+            match served {
+                Served::Done => {}
+                Served::Held(held) => return pipe.held = Some(held),
+                Served::Reply(segments) => {
+                    let arrival = self.now + self.latency();
+                    segments
+                        .into_iter()
+                        .filter(|bytes| !bytes.is_empty())
+                        .for_each(|bytes| pipe.to_client.push(arrival, bytes));
+                }
+                Served::Close => {
+                    pipe.to_client.push(self.now + self.latency(), Bytes::new());
+                    pipe.broker = None;
+                }
+            }
+        }
+    }
+
+    fn poll<T>(
+        &mut self,
+        id: PipeId,
+        cx: &Context<'_>,
+        attempt: impl FnOnce(&mut Pipe) -> Option<io::Result<T>>,
+    ) -> Poll<io::Result<T>> {
+        let Some(pipe) = self.pipes.get_mut(&id) else {
+            return Poll::Ready(Err(ErrorKind::NotConnected.into()));
+        };
+        let result = attempt(pipe);
+        if result.is_none() {
+            pipe.waker = Some(cx.waker().clone());
+        }
+        result.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    fn latency(&mut self) -> Duration {
+        let (least, most) = self.conditions.latency.clone().into_inner();
+        Duration::from_nanos(self.rng.u64(least.as_nanos() as u64..=most.max(least).as_nanos() as u64).max(1))
+    }
+
+    /// How many of `wanted` bytes one read or write moves.
+    fn transfer(&mut self, wanted: usize) -> usize {
+        self.rng.usize(1..=self.conditions.largest_transfer.max(1)).min(wanted)
+    }
+}

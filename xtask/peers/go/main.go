@@ -1,0 +1,93 @@
+// The franz-go peer. The arguments are described in xtask/src/bench/mod.rs.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+var (
+	mode, brokers, topic, codec = os.Args[1], os.Args[2], os.Args[3], os.Args[7]
+	records                     = must(strconv.Atoi(os.Args[5]))
+	size                        = must(strconv.Atoi(os.Args[6]))
+	tuned                       = os.Args[8] == "tuned"
+	corpus                      = must(os.ReadFile(os.Args[9]))
+	stamped                     = len(os.Args) > 10 && os.Args[10] == "stamped"
+	keys                        []byte
+	ctx                         = context.Background()
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func produce() {
+	compression := map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()}[codec]
+	options := []kgo.Opt{kgo.SeedBrokers(brokers), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(compression)}
+	if tuned && mode == "ping" {
+		options = append(options, kgo.ProducerLinger(0))
+	} else if tuned {
+		options = append(options, kgo.ProducerLinger(10*time.Millisecond), kgo.MaxBufferedRecords((32<<20)/(size+50)))
+	}
+	client := must(kgo.NewClient(options...))
+	defer client.Close()
+	done := func(_ *kgo.Record, err error) { must(0, err) }
+	start := time.Now()
+	for i := range records {
+		if mode == "paced" && i%10 == 0 {
+			time.Sleep(time.Until(start.Add(time.Duration(i/10) * time.Millisecond)))
+		}
+		record := &kgo.Record{Key: keys[i%65536*10:][:10], Value: corpus[i*size%(len(corpus)-size):][:size]}
+		if stamped {
+			record.Value = append(strconv.AppendInt(nil, time.Now().UnixMicro(), 10), record.Value[16:]...)
+		}
+		if mode == "ping" {
+			must(client.ProduceSync(ctx, record).First())
+		} else {
+			client.Produce(ctx, record, done)
+		}
+	}
+	must(0, client.Flush(ctx))
+}
+
+func consume() {
+	client := must(kgo.NewClient(kgo.SeedBrokers(brokers), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted())))
+	seen, bytes := 0, 0
+	for seen < records {
+		fetches := client.PollFetches(ctx)
+		must(0, fetches.Err())
+		fetches.EachRecord(func(r *kgo.Record) { seen++; bytes += len(r.Key) + len(r.Value) })
+	}
+	if bytes != records*(size+10) {
+		panic("wrong bytes")
+	}
+}
+
+func cpu() float64 {
+	var u syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
+	return float64(u.Utime.Nano()+u.Stime.Nano()) / 1e9
+}
+
+func main() {
+	for i := range 65536 {
+		keys = fmt.Appendf(keys, "user-%05d", i)
+	}
+	pass := produce
+	if mode == "consume" {
+		pass = consume
+	}
+	pass()
+	start, before := time.Now(), cpu()
+	pass()
+	fmt.Println(time.Since(start).Seconds(), cpu()-before)
+}

@@ -1,0 +1,89 @@
+//! Times Kafka clients side by side on one real broker, with equal guarantees.
+//!
+//! A client is a program that takes
+//! `MODE BROKERS TOPIC PARTITIONS RECORDS SIZE CODEC default|tuned CORPUS [stamped]`. It does the job
+//! twice, with a new client each time, and prints the second pass's wall and CPU seconds. With
+//! `stamped`, each value starts with its send time. Every produce run is checked against the broker's
+//! end offsets, and every consumer checks its own totals.
+
+mod clients;
+mod report;
+mod rows;
+mod trial;
+
+use anyhow::{Result, bail, ensure};
+
+use self::clients::{Client, Kind};
+use self::report::Standing;
+use self::rows::{ROWS, Row};
+use self::trial::Bench;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The rows to run; all of them by default.
+    rows: Vec<String>,
+    /// Only these clients, by name.
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// How often the contenders run. The median counts.
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// Picks the payloads.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let names = || ROWS.iter().map(|row| row.name).collect::<Vec<_>>();
+    if let Some(unknown) = options.rows.iter().find(|name| !names().contains(&name.as_str())) {
+        bail!("there is no row {unknown:?}; the rows are {}", names().join(", "));
+    }
+    let bench = Bench::start(options.seed)?;
+    let clients = bench
+        .clients
+        .iter()
+        .filter(|client| options.only.is_empty() || options.only.iter().any(|name| name == client.name));
+    let clients: Vec<_> = clients.collect();
+    let mut short = Vec::new();
+    for row in
+        ROWS.iter().filter(|row| options.rows.is_empty() || options.rows.iter().any(|name| name == row.name))
+    {
+        if !report::print(row, &measure(&bench, row, &clients, options.rounds)?) {
+            short.push(row.name);
+        }
+    }
+    ensure!(short.is_empty(), "short of the goal: {}", short.join(", "));
+    Ok(())
+}
+
+/// Runs every client in turn, round after round, so that all meet the same broker in the same state.
+fn measure<'a>(bench: &Bench, row: &Row, clients: &[&'a Client], rounds: usize) -> Result<Vec<Standing<'a>>> {
+    let topic = bench.prepare(row)?;
+    let entries = clients
+        .iter()
+        .flat_map(|client| client.profiles(row).iter().map(|profile| Standing::new(client, profile)));
+    let mut standings: Vec<_> = entries.collect();
+    for round in 0..rounds {
+        for standing in standings.iter_mut().filter(|standing| standing.contends) {
+            match topic.time(standing.client, standing.profile) {
+                Ok(figures) => standing.runs.push(figures),
+                Err(error) if standing.client.kind == Kind::Ours => return Err(error),
+                Err(error) => {
+                    eprintln!("{} {} is out: {error}", standing.client.name, standing.profile);
+                    standing.contends = false;
+                }
+            }
+        }
+        if round == 0 {
+            standings.retain(|standing| !standing.runs.is_empty());
+            report::keep_contenders(&mut standings);
+        }
+    }
+    for _ in 0..rounds.min(3) {
+        for standing in standings.iter_mut().filter(|_| row.has_latency()) {
+            standing.latencies.push(topic.observe(standing.client, standing.profile)?);
+        }
+    }
+    topic.delete()?;
+    Ok(standings)
+}

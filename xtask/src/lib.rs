@@ -1,0 +1,7 @@
+//! Development tasks. The real-Kafka suite in `tests/` uses the cluster and peer helpers too.
+
+pub mod bench;
+pub mod cluster;
+pub mod codegen;
+pub mod release;
+pub mod shell;
