@@ -2,6 +2,8 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the rules keep `src/` pure")]
 
+#[cfg(all(target_os = "linux", feature = "tokio"))]
+mod burst_clock;
 pub mod driver;
 pub mod handle;
 #[cfg(feature = "sim")]

@@ -13,9 +13,10 @@ pub struct SystemHost;
 impl Host for SystemHost {
     #[inline]
     fn unix_millis(&self) -> i64 {
-        SystemTime::UNIX_EPOCH
-            .elapsed()
-            .map_or(0, |elapsed| elapsed.as_secs() as i64 * 1000 + i64::from(elapsed.subsec_millis()))
+        #[cfg(all(target_os = "linux", feature = "tokio"))]
+        return super::burst_clock::unix_millis(read_wall_clock);
+        #[cfg(not(all(target_os = "linux", feature = "tokio")))]
+        read_wall_clock()
     }
 
     fn seed(&self) -> u64 {
@@ -25,6 +26,11 @@ impl Host for SystemHost {
     fn report_loss(&self, message: &str) {
         _ = writeln!(std::io::stderr(), "kafka-sansio: {message}");
     }
+}
+
+fn read_wall_clock() -> i64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    elapsed.as_secs() as i64 * 1000 + i64::from(elapsed.subsec_millis())
 }
 
 /// Reads the system's monotonic clock as the engine's [`Instant`].

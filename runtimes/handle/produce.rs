@@ -1,6 +1,8 @@
 //! Sending, with waiting.
 
 use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use super::must_yield;
 use crate::base::{Error, Place};
@@ -19,24 +21,34 @@ impl Topic {
     ///
     /// If this is cancelled, the message may have been queued, and is then sent all the same.
     pub async fn send(&self, message: Message<'_>) -> Result<Stored, SendError> {
-        self.enqueue(message).await?.await
+        self.enqueue_with_ticket(message).await?.await
     }
 
     /// Queues a message, waiting only for room in the buffer and for the topic to be found.
     ///
-    /// Await the ticket for the record's own result, or drop it and let the next
-    /// [flush](crate::Producer::flush) or close report any failure.
+    /// The next [flush](crate::Producer::flush) or close reports any failure.
     ///
     /// If this fails or is cancelled, nothing has been queued.
     #[inline]
-    pub async fn enqueue(&self, message: Message<'_>) -> Result<Delivery, Error> {
-        if must_yield(1, message.size()) {
-            self.host().yield_now().await;
+    pub fn enqueue<'a>(
+        &'a self,
+        message: Message<'a>,
+    ) -> impl Future<Output = Result<(), Error>> + Send + 'a {
+        Enqueue {
+            topic: self,
+            message,
+            offer: |topic: &Self, message: &Message<'_>| topic.offer_at(message, None),
+            waiting: None,
         }
-        match self.offer_one(&message) {
-            Ok(ticket) => Ok(ticket),
-            Err(refusal) => Box::pin(self.offer_until_taken(refusal, || self.offer_one(&message))).await,
-        }
+    }
+
+    /// As [`enqueue`](Self::enqueue), and gives a ticket for the record's own result.
+    #[inline]
+    pub fn enqueue_with_ticket<'a>(
+        &'a self,
+        message: Message<'a>,
+    ) -> impl Future<Output = Result<Delivery, Error>> + Send + 'a {
+        Enqueue { topic: self, message, offer: Self::offer_one, waiting: None }
     }
 
     /// Queues messages in order, with no tickets, and returns how many there were. The next
@@ -56,7 +68,7 @@ impl Topic {
             }
             let timestamp = *now.get_or_insert_with(|| self.host().unix_millis());
             if let Err(refusal) = self.offer_at(&message, Some(timestamp)) {
-                self.offer_until_taken(refusal, || self.offer_at(&message, None)).await?;
+                self.offer_until_taken(Some(refusal), || self.offer_at(&message, None)).await?;
                 now = None;
             }
             count += 1;
@@ -65,23 +77,62 @@ impl Topic {
         Ok(count)
     }
 
+    /// `refusal` is the answer to an offer that has been made already, if one has.
     async fn offer_until_taken<T>(
         &self,
-        mut refusal: Refusal,
+        mut refusal: Option<Refusal>,
         mut offer: impl FnMut() -> Result<T, Refusal>,
     ) -> Result<T, Error> {
         let mut place = Place::default();
         loop {
-            match refusal {
-                Refusal::Failed(error) => return Err(*error),
-                Refusal::Unknown(partition) => self.find(partition).await?,
-                Refusal::Full => {}
-            }
-            refusal = match poll_fn(|cx| self.poll_offer(&mut place, cx, &mut offer)).await {
-                Ok(taken) => return Ok(taken),
-                Err(refusal) => refusal,
+            let offered = match refusal {
+                None => offer(),
+                Some(Refusal::Failed(error)) => return Err(*error),
+                Some(Refusal::Unknown(partition)) => self.find(partition).await.map(|()| offer())?,
+                Some(Refusal::Full) => poll_fn(|cx| self.poll_offer(&mut place, cx, &mut offer)).await,
             };
+            match offered {
+                Ok(taken) => return Ok(taken),
+                Err(again) => refusal = Some(again),
+            }
         }
+    }
+}
+
+/// Written by hand, because an `async fn` copies its message on the way in, at a tenth of a small
+/// record's whole cost.
+struct Enqueue<'a, F, T> {
+    topic: &'a Topic,
+    message: Message<'a>,
+    offer: F,
+    waiting: Option<Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>>,
+}
+
+impl<'a, F, T> Future for Enqueue<'a, F, T>
+where
+    F: Fn(&Topic, &Message<'_>) -> Result<T, Refusal> + Copy + Send + Sync + Unpin + 'a,
+    T: Send + 'a,
+{
+    type Output = Result<T, Error>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self { topic, message, offer, waiting } = self.get_mut();
+        if let Some(waiting) = waiting {
+            return waiting.as_mut().poll(cx);
+        }
+        let refusal = match (!must_yield(1, message.size())).then(|| offer(topic, message)) {
+            Some(Ok(taken)) => return Poll::Ready(Ok(taken)),
+            refused => refused.and_then(Result::err),
+        };
+        let (topic, offer, message) = (*topic, *offer, std::mem::replace(message, Message::null()));
+        let slowly = async move {
+            if refusal.is_none() {
+                topic.host().yield_now().await;
+            }
+            topic.offer_until_taken(refusal, || offer(topic, &message)).await
+        };
+        waiting.insert(Box::pin(slowly)).as_mut().poll(cx)
     }
 }
 
@@ -95,10 +146,6 @@ impl Partition {
         messages: impl IntoIterator<Item = Message<'a>>,
     ) -> Result<Appended, SendError> {
         let mut batch = self.topic.encode_whole(messages)?;
-        let ticket = match self.offer(&mut batch) {
-            Ok(ticket) => ticket,
-            Err(refusal) => self.topic.offer_until_taken(refusal, || self.offer(&mut batch)).await?,
-        };
-        ticket.await
+        self.topic.offer_until_taken(None, || self.offer(&mut batch)).await?.await
     }
 }

@@ -26,7 +26,7 @@ const START_UNIX_MILLIS: i64 = 1_893_456_000_000;
 const TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
 
 /// A test that polls this often with no time passing is taken to spin.
-const POLLS_PER_INSTANT: u64 = 5_000_000;
+const POLLS_PER_INSTANT: u64 = 1_000_000;
 
 /// A test in virtual time. The same seed gives the same run.
 ///
@@ -317,6 +317,11 @@ impl Host for Simulator {
 
     fn report_loss(&self, message: &str) {
         self.world().losses.push(message.into());
+    }
+
+    /// The work that calls for a yield takes time, or a loop that is always ready would stop the clock.
+    fn yield_now(&self) -> BoxFuture<()> {
+        Box::pin(self.sleep(Duration::from_micros(200)))
     }
 }
 

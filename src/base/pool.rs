@@ -17,7 +17,7 @@ use super::{Place, WaitList, lock};
 const SMALLEST: usize = 256;
 
 /// About what a batch's bookkeeping takes, so that many tiny batches stay within the budget too.
-const OVERHEAD: usize = 384;
+const OVERHEAD: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct Pool(Arc<Mutex<State>>);
@@ -55,6 +55,11 @@ impl Pool {
         state.lent < state.budget
     }
 
+    pub fn set_budget(&self, budget: usize) {
+        let mut state = lock(&self.0);
+        (state.budget, state.idle_limit) = (budget, budget);
+    }
+
     pub fn lent(&self) -> usize {
         lock(&self.0).lent
     }
@@ -63,7 +68,8 @@ impl Pool {
     pub fn take(&self, capacity: usize) -> Buffer {
         let class = size_class(capacity);
         let mut state = lock(&self.0);
-        let reused = state.take_idle(class, class + class / 2);
+        // A large new buffer costs page faults, which are worse than one that is too large.
+        let reused = state.take_idle(class, if class > 128 << 10 { class * 4 } else { class + class / 4 });
         state.lent += reused.as_ref().map_or(class, |data| data.len()) + OVERHEAD;
         while state.lent + state.idle_bytes > state.budget && state.take_idle(0, usize::MAX).is_some() {}
         drop(state);
@@ -113,6 +119,10 @@ impl Buffer {
         self.data.len()
     }
 
+    pub fn pool(&self) -> &Pool {
+        &self.pool
+    }
+
     /// What the buffer counts for in its pool's budget.
     pub fn charge(&self) -> usize {
         self.capacity() + OVERHEAD
@@ -125,7 +135,6 @@ impl Buffer {
     }
 
     /// The contents, and the room after them.
-    #[cfg(feature = "lz4")]
     pub fn split(&mut self) -> (&mut [u8], &mut [u8]) {
         self.data.split_at_mut(self.len)
     }
@@ -134,6 +143,10 @@ impl Buffer {
     #[inline]
     pub fn advance(&mut self, written: usize) {
         self.len += written;
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
     }
 
     /// Makes room for `additional` more bytes, at least doubling if it has to move.
@@ -221,7 +234,7 @@ mod tests {
     fn idle_buffers_are_reused_and_give_way_to_the_budget() {
         let pool = Pool::with_budget(100_000);
         let address = pool.take(60_000).as_ptr();
-        assert_eq!(pool.take(50_000).as_ptr(), address);
+        assert_eq!(pool.take(55_000).as_ptr(), address);
         let _large = pool.take(90_000);
         assert_eq!(lock(&pool.0).idle_bytes, 0);
     }

@@ -295,7 +295,8 @@ impl Fetcher {
         let settings = &self.shared.settings;
         // Every broker can hold a fetch at once, so that idle ones cannot keep a busy one waiting.
         let brokers = self.sessions.values().filter(|session| session.is_in_use()).count();
-        let max_bytes = settings.max_bytes.min(settings.buffer_bytes / (brokers + 1)).max(1);
+        let max_bytes =
+            settings.max_bytes.min(settings.buffer_bytes / (brokers + 1)).clamp(1, i32::MAX as usize);
         let partition_bytes =
             (self.largest_batch * PARTITION_BATCHES).next_power_of_two().max(PARTITION_BYTES);
         let mut reserved: usize = self.sessions.values().map(Session::reserved).sum();
@@ -306,7 +307,9 @@ impl Fetcher {
             if session.in_flight.is_some() || !alarm.passed(session.retry_at) {
                 continue;
             }
-            let level = settings.buffer_bytes.saturating_sub(reserved + max_bytes);
+            let Some(level) = settings.buffer_bytes.max(brokers).checked_sub(reserved + max_bytes) else {
+                return;
+            };
             let mut shelf = self.shared.shelf();
             if shelf.buffered > level {
                 shelf.wake_at = Some(level);

@@ -75,7 +75,7 @@ impl ConsumerBuilder {
             min_bytes: 1,
             max_bytes: 4 << 20,
             max_wait: Duration::from_millis(500),
-            buffer_bytes: 16 << 20,
+            buffer_bytes: 12 << 20,
             max_inflated_bytes: MAX_INFLATED_BYTES,
         };
         Self { settings, start: Start::Beginning, tether, fetchers }
@@ -119,7 +119,7 @@ impl ConsumerBuilder {
         self
     }
 
-    /// The memory for what has been fetched and not handed over; 16 MiB by default. Each broker can
+    /// The memory for what has been fetched and not handed over; 12 MiB by default. Each broker can
     /// pass it by one batch.
     pub fn buffer_bytes(mut self, bytes: usize) -> Self {
         self.settings.buffer_bytes = bytes;

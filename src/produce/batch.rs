@@ -1,12 +1,13 @@
 //! A sealed batch, from the sender's queue to its verdict.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use super::delivery::Promise;
-use crate::base::{Buffer, Instant, Outcome, Pool, TopicPartition};
-use crate::record::{Decoder, Records, Stamp, stamp};
+use crate::base::{Instant, Outcome, Pool, Rope, TopicPartition, lock};
+use crate::record::{BatchHeader, Decoder, Records, Stamp, stamp};
 
 pub(super) struct Batch {
     /// Tells it from the partition's other batches, in requests and jobs that may outlive it.
@@ -42,11 +43,11 @@ impl Opened {
 }
 
 pub(super) enum Body {
-    /// A job is compressing these bytes.
-    Packing(Bytes),
-    Unstamped(Buffer),
+    /// Shared with the job that compresses it.
+    Packing(Arc<Mutex<Rope>>),
+    Unstamped(Rope),
     /// Shared with the socket's queue, and sent again as it is.
-    Stamped(Bytes),
+    Stamped(Vec<Bytes>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,21 +59,35 @@ pub(super) enum State {
 }
 
 impl Batch {
-    pub fn bytes(&self) -> &[u8] {
+    pub fn header(&self) -> BatchHeader {
+        self.read(|pieces| BatchHeader::of_own(pieces.next().unwrap_or_default()))
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&mut dyn Iterator<Item = &[u8]>) -> T) -> T {
         match &self.body {
-            Body::Packing(bytes) | Body::Stamped(bytes) => bytes,
-            Body::Unstamped(buffer) => buffer,
+            Body::Packing(rope) => read(&mut lock(rope).pieces()),
+            Body::Unstamped(rope) => read(&mut rope.pieces()),
+            Body::Stamped(pieces) => read(&mut pieces.iter().map(|piece| &piece[..])),
+        }
+    }
+
+    /// Takes the bytes back from a job that has ended.
+    pub fn finish_packing(&mut self, pool: &Pool) {
+        if let Body::Packing(shared) = &self.body {
+            let rope = std::mem::replace(&mut *lock(shared), Rope::new(pool.take(0)));
+            self.body = Body::Unstamped(rope);
         }
     }
 
     /// The bytes to send, stamped if they are not yet.
-    pub fn wire_bytes(&mut self) -> Bytes {
-        let bytes = match std::mem::replace(&mut self.body, Body::Stamped(Bytes::new())) {
-            Body::Unstamped(mut buffer) => {
-                stamp(&mut buffer, self.stamp.unwrap_or(Stamp::NONE));
-                buffer.freeze()
+    pub fn wire_bytes(&mut self) -> Vec<Bytes> {
+        let bytes = match std::mem::replace(&mut self.body, Body::Stamped(Vec::new())) {
+            Body::Unstamped(mut rope) => {
+                stamp(&mut rope, self.stamp.unwrap_or(Stamp::NONE));
+                rope.freeze()
             }
-            Body::Packing(bytes) | Body::Stamped(bytes) => bytes,
+            Body::Stamped(bytes) => bytes,
+            Body::Packing(_) => unreachable!("a batch is not sent until its job is done"),
         };
         self.body = Body::Stamped(bytes.clone());
         bytes
@@ -80,8 +95,8 @@ impl Batch {
 
     /// Makes it as if it had never been sent. The old bytes may be in a socket's queue, so it takes a copy.
     pub fn unstamp(&mut self, pool: &Pool) {
-        if let Body::Stamped(bytes) = &self.body {
-            self.body = Body::Unstamped(pool.copy(bytes));
+        if matches!(self.body, Body::Stamped(_)) {
+            self.body = Body::Unstamped(self.read(|pieces| Rope::copy(pieces, pool)));
         }
         (self.stamp, self.uncertain, self.overtaken) = (None, false, false);
     }
@@ -92,6 +107,6 @@ impl Batch {
 
     /// A copy of the records, outside the budget.
     pub fn records(&self, partition: &TopicPartition) -> Records {
-        Decoder::own_batch(partition.clone(), self.bytes())
+        Decoder::own_batch(partition.clone(), self.read(|pieces| pieces.collect::<Vec<_>>().concat()))
     }
 }

@@ -13,14 +13,19 @@ use super::{Acks, Key, Sender};
 use crate::base::{Alarm, Instant, NodeId, Pending, Uuid};
 use crate::cluster::Cluster;
 use crate::conn::{Answer, Purpose, Route, Terms};
-use crate::wire::by_topic;
 use crate::wire::produce::{PartitionProduceData, ProduceRequest, ProduceResponse, TopicProduceData};
+use crate::wire::{Segments, by_topic};
 
 /// With the millisecond that a timer adds, this is the 5 ms that other clients linger.
 const PACE: Duration = Duration::from_millis(4);
 
+/// A broker pays for each batch. While it is still at work on our last request, the pace slows by
+/// this much for each partition in that request, so that batches for many partitions grow larger.
+const PACE_PER_BATCH: Duration = Duration::from_micros(100);
+const SLOWEST_PACE: Duration = Duration::from_millis(100);
+
 /// A request takes no more batches past this size. Brokers accept 100 MiB by default.
-const REQUEST_BYTES: usize = 8 << 20;
+const REQUEST_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub(super) struct Broker {
@@ -136,15 +141,16 @@ impl Sender {
             return false;
         }
         let flushing = self.ledger.is_flushing();
-        broker.pressed
-            || self.closing.is_some()
-            || match self.shared.settings.linger {
-                Some(linger) => flushing || alarm.passed(*oldest + linger),
-                None => {
-                    under_way == 0 && (broker.awaited || flushing)
-                        || broker.sealed_at.is_none_or(|at| alarm.passed(at + PACE))
-                }
-            }
+        let batches = broker.requests.back().map_or(0, |request| request.batches.len());
+        let pace = (PACE_PER_BATCH * batches as u32).clamp(PACE, SLOWEST_PACE);
+        match self.shared.settings.linger {
+            _ if self.closing.is_some() => true,
+            Some(linger) => flushing || broker.pressed || alarm.passed(*oldest + linger),
+            None if under_way == 0 && (flushing || broker.awaited) => true,
+            // The batches can grow no more, and the broker should have its next request to hand.
+            None if under_way <= 1 && broker.pressed => true,
+            None => broker.sealed_at.is_none_or(|at| alarm.passed(at + pace)),
+        }
     }
 
     fn seal(&mut self, node: NodeId, now: Instant) {
@@ -182,7 +188,7 @@ impl Sender {
                 .then(|| partition.send(identity, &self.shared.pool, now))
             {
                 Some(Ok((serial, bytes))) => {
-                    size += bytes.len();
+                    size += bytes.iter().map(|piece| piece.len()).sum::<usize>();
                     batches.push((key, serial, bytes));
                 }
                 Some(Err(NeedsProducerId)) => {
@@ -199,7 +205,7 @@ impl Sender {
         batches.sort_unstable_by_key(|(key, ..)| *key);
         let sent: Vec<_> = batches.iter().map(|(key, serial, _)| (*key, *serial)).collect();
         let partitions = batches.into_iter().map(|(key, _, bytes)| {
-            (key.topic, PartitionProduceData { index: key.partition as i32, records: Some(bytes) })
+            (key.topic, PartitionProduceData { index: key.partition as i32, records: Some(Segments(bytes)) })
         });
         let (topics, topic_data): (Vec<_>, Vec<_>) = by_topic(partitions)
             .map(|(index, partition_data)| {

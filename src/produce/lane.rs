@@ -1,13 +1,13 @@
 //! The open batch of each partition, where callers and the sender meet.
 
 use std::sync::atomic::{
-    AtomicBool, AtomicUsize,
+    AtomicBool, AtomicU64, AtomicUsize,
     Ordering::{Acquire, Relaxed, Release},
 };
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::delivery::Promise;
-use super::partitioner::Choice;
+use super::partitioner::{Choice, Count};
 use crate::base::lock;
 use crate::record::BatchBuilder;
 
@@ -16,8 +16,8 @@ pub(super) struct TopicLanes {
     pub name: Arc<str>,
     pub index: usize,
     /// The number of partitions, or zero while that is not known.
-    count: AtomicUsize,
-    /// Shelf `n` holds the 2ⁿ lanes from 2ⁿ - 1 on.
+    count: AtomicU64,
+    /// The first shelf holds 32 lanes, and each later one as many as all before it.
     shelves: [OnceLock<Box<[Lane]>>; 32],
     /// Where messages with no key go. It starts at a random place and only counts up.
     cursor: AtomicUsize,
@@ -40,13 +40,13 @@ pub(super) struct LaneState {
     pub open: Option<Filling>,
     /// Batches that take no more, and come before the open one.
     pub full: Vec<Filling>,
-    /// The size of recent batches. A new one starts with that much room, so that few have to move.
+    /// The size of recent batches. It sets the size of a new one's first piece.
     pub usual_size: usize,
 }
 
 pub(super) struct Filling {
     pub builder: BatchBuilder,
-    /// The size that it can reach without moving or passing the batch limit.
+    /// The size that it can reach without another piece, and without passing the batch limit.
     pub room: usize,
     pub promise: Promise,
     /// Whether its records must be stored together or not at all.
@@ -83,22 +83,28 @@ impl TopicLanes {
 
     #[inline]
     pub fn count(&self) -> usize {
-        self.count.load(Acquire)
+        self.partitions().get()
+    }
+
+    #[inline]
+    pub fn partitions(&self) -> Count {
+        Count(self.count.load(Acquire))
     }
 
     pub fn set_count(&self, count: usize, random: u32) {
         if self.count() == 0 {
             self.cursor.store(random as usize, Relaxed);
         }
-        self.count.store(count, Release);
+        self.count.store(Count::new(count as u32).0, Release);
     }
 
     #[inline]
     pub fn lane(&self, partition: usize) -> &Lane {
-        let shelf = (partition + 1).ilog2();
+        let (shelf, first) =
+            if partition < 32 { (0, 0) } else { (partition.ilog2() - 4, 1 << partition.ilog2()) };
         let lanes = self.shelves[shelf as usize]
-            .get_or_init(|| (0..1_usize << shelf).map(|_| Lane::default()).collect());
-        &lanes[partition + 1 - (1 << shelf)]
+            .get_or_init(|| (0..first.max(32)).map(|_| Lane::default()).collect());
+        &lanes[partition - first]
     }
 
     /// A partition for a message that may go to any: one with a leader and less than `share` bytes

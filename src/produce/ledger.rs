@@ -9,7 +9,6 @@ use super::delivery::Verdict;
 use super::lane::TopicLanes;
 use super::{Failures, FlushError};
 use crate::base::{ClientEvent, Error, EventLog, Instant, Reply, TopicPartition};
-use crate::record::BatchHeader;
 
 pub(super) struct Ledger {
     pub failures: Failures,
@@ -62,7 +61,7 @@ impl Ledger {
     }
 
     pub fn store(&mut self, home: &Home, batch: Batch, base_offset: Option<i64>, append_time: Option<i64>) {
-        let header = BatchHeader::of_own(batch.bytes());
+        let header = batch.header();
         // For a batch that it recognises as a retry, a broker gives the batch's own time as the append time.
         let append_time = append_time.filter(|time| !batch.uncertain || *time != header.max_timestamp);
         let size = header.size;

@@ -3,15 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use bytes::Bytes;
-
 use super::Key;
 use super::batch::Body;
-use super::producer::Shared;
 use super::settings::Settings;
-use crate::base::{Buffer, Error, Job, NodeId, Pending, Pool, lock, pending};
+use crate::base::{Error, Job, NodeId, Pending, Rope, Signal, lock, pending};
 use crate::conn::Action;
-use crate::record::{Compression, Compressor};
+use crate::record::{BatchHeader, Compression, Compressor};
 
 /// A job takes batches until it has this much, which is about a millisecond's work for zstd.
 const JOB_BYTES: usize = 512 << 10;
@@ -23,7 +20,7 @@ pub(super) struct Packer {
     compressors: Option<Compressors>,
     /// Batches that are not in a job yet.
     waiting: Vec<Work>,
-    running: Vec<(Vec<Work>, Pending<Vec<Buffer>>)>,
+    running: Vec<(Vec<Work>, Pending<()>)>,
 }
 
 #[derive(Clone)]
@@ -31,7 +28,8 @@ struct Work {
     key: Key,
     serial: u64,
     leader: Option<NodeId>,
-    plain: Bytes,
+    size: usize,
+    batch: Arc<Mutex<Rope>>,
 }
 
 /// Compressors are dear to make, so each job borrows one.
@@ -43,17 +41,19 @@ struct Compressors {
 }
 
 impl Compressors {
-    fn compress(&self, plain: &[u8], pool: &Pool) -> Buffer {
+    fn compress(&self, batch: &mut Rope) {
+        if BatchHeader::of_own(batch.first()).compression() != Ok(Compression::None) {
+            return;
+        }
         let idle = lock(&self.idle).pop();
         let compressor = idle.or_else(|| Compressor::new(self.codec, self.level).ok().flatten());
         let mut compressor = compressor.expect("the same settings have made a compressor before");
-        let packed = compressor.compress(plain, pool);
+        compressor.compress(batch);
         lock(&self.idle).push(compressor);
-        packed
     }
 
-    fn compress_all(&self, works: &[Work], pool: &Pool) -> Vec<Buffer> {
-        works.iter().map(|work| self.compress(&work.plain, pool)).collect()
+    fn compress_all(&self, works: &[Work]) {
+        works.iter().for_each(|work| self.compress(&mut lock(&work.batch)));
     }
 }
 
@@ -66,28 +66,19 @@ impl Packer {
         Ok(Self { compressors, waiting: Vec::new(), running: Vec::new() })
     }
 
-    pub fn pack_now(&self, plain: Buffer, pool: &Pool) -> Buffer {
-        match &self.compressors {
-            Some(compressors) => compressors.compress(&plain, pool),
-            None => plain,
-        }
+    pub fn pack_now(&self, mut batch: Rope) -> Rope {
+        self.compressors.iter().for_each(|compressors| compressors.compress(&mut batch));
+        batch
     }
 
     /// The body for a batch that has just been sealed.
-    pub fn pack(
-        &mut self,
-        key: Key,
-        serial: u64,
-        leader: Option<NodeId>,
-        plain: Buffer,
-        pool: &Pool,
-    ) -> Body {
+    pub fn pack(&mut self, key: Key, serial: u64, leader: Option<NodeId>, plain: Rope) -> Body {
         if !self.compressors.as_ref().is_some_and(|compressors| compressors.codec.is_dear()) {
-            return Body::Unstamped(self.pack_now(plain, pool));
+            return Body::Unstamped(self.pack_now(plain));
         }
-        let plain = plain.freeze();
-        self.waiting.push(Work { key, serial, leader, plain: plain.clone() });
-        Body::Packing(plain)
+        let (size, batch) = (plain.len(), Arc::new(Mutex::new(plain)));
+        self.waiting.push(Work { key, serial, leader, size, batch: batch.clone() });
+        Body::Packing(batch)
     }
 
     /// The jobs under way for a broker. Each is a request to come.
@@ -96,37 +87,31 @@ impl Packer {
     }
 
     /// Starts jobs for the batches that wait, and returns the batches that are done.
-    pub fn step(&mut self, shared: &Shared, actions: &mut VecDeque<Action>) -> Vec<(Key, u64, Buffer)> {
+    pub fn step(&mut self, signal: &Arc<Signal>, actions: &mut VecDeque<Action>) -> Vec<(Key, u64)> {
         let Some(compressors) = &self.compressors else { return Vec::new() };
-        let mut done = Vec::new();
-        let mut finish = |works: &[Work], packed: Option<Vec<Buffer>>| {
-            let packed = packed.unwrap_or_else(|| compressors.compress_all(works, &shared.pool));
-            done.extend(works.iter().zip(packed).map(|(work, packed)| (work.key, work.serial, packed)));
-        };
-        self.running.retain_mut(|(works, result)| {
-            result.try_take().map(|packed| finish(works, packed.ok())).is_none()
-        });
+        let ended = self.running.extract_if(.., |(_, ended)| ended.try_take().is_some());
+        let mut done: Vec<_> = ended.flat_map(|(works, _)| works).collect();
         let mut waiting = self.waiting.drain(..).peekable();
         while waiting.peek().is_some() {
             let mut bytes = 0;
             let works = std::iter::from_fn(|| {
-                waiting.next_if(|_| bytes < JOB_BYTES).inspect(|work| bytes += work.plain.len())
+                waiting.next_if(|_| bytes < JOB_BYTES).inspect(|work| bytes += work.size)
             });
             let works: Vec<_> = works.collect();
             if bytes < INLINE_BYTES {
-                finish(&works, None);
+                done.extend(works);
                 continue;
             }
-            let ((reply, result), input) = (pending(), works.clone());
-            let (compressors, pool) = (compressors.clone(), shared.pool.clone());
+            let ((reply, ended), input, compressors) = (pending(), works.clone(), compressors.clone());
             let work = move || {
-                let packed = compressors.compress_all(&input, &pool);
-                drop(input);
-                reply.send(Ok(packed));
+                compressors.compress_all(&input);
+                reply.send(Ok(()));
             };
-            actions.push_back(Action::Run(Job::new(shared.surroundings.signal.clone(), work)));
-            self.running.push((works, result));
+            actions.push_back(Action::Run(Job::new(signal.clone(), work)));
+            self.running.push((works, ended));
         }
-        done
+        // This finds nothing to do for a job that ran. It is for small work, and jobs that were dropped.
+        compressors.compress_all(&done);
+        done.into_iter().map(|work| (work.key, work.serial)).collect()
     }
 }

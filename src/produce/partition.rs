@@ -148,7 +148,7 @@ impl Partition {
         identity: Option<Stamp>,
         pool: &Pool,
         now: Instant,
-    ) -> Result<(u64, Bytes), NeedsProducerId> {
+    ) -> Result<(u64, Vec<Bytes>), NeedsProducerId> {
         let index =
             self.queue.iter().position(|batch| batch.state == State::Waiting).expect("a batch can be sent");
         if self.in_flight == 0

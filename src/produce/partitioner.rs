@@ -39,6 +39,30 @@ pub(super) enum Choice {
     Random,
 }
 
+/// A number of partitions and its reciprocal, in one word so that it can be read atomically.
+/// Multiplying by that takes a fraction of the time of a division.
+#[derive(Clone, Copy)]
+pub(super) struct Count(pub u64);
+
+impl Count {
+    pub fn new(count: u32) -> Self {
+        Self(u64::from(u32::MAX.checked_div(count).unwrap_or(0)) << 32 | u64::from(count))
+    }
+
+    #[inline]
+    pub fn get(self) -> usize {
+        self.0 as u32 as usize
+    }
+
+    /// The estimate of the quotient is right, or one too low.
+    #[inline]
+    fn remainder(self, hash: u32) -> u32 {
+        let (count, quotient) = (self.0 as u32, ((u64::from(hash) * (self.0 >> 32)) >> 32) as u32);
+        let rest = hash - quotient * count;
+        rest.min(rest.wrapping_sub(count))
+    }
+}
+
 impl Partitioner {
     /// A partitioner that is given the topic, the message and the number of partitions. If it
     /// returns `None`, the message is placed as by [`Sticky`](Self::Sticky). It may be asked more
@@ -54,23 +78,27 @@ impl Partitioner {
     /// ```
     #[inline]
     pub fn partition_for(&self, key: &[u8], partitions: usize) -> Option<i32> {
-        let hash = match self {
-            Self::Murmur2 => murmur2(key) & 0x7fff_ffff,
-            Self::Crc32 if !key.is_empty() => crc32fast::hash(key),
-            Self::Fnv1a => fnv1a(key).cast_signed().unsigned_abs(),
-            _ => return None,
-        };
-        Some(hash.checked_rem(partitions as u32)? as i32)
+        Some(self.hash(key)?.checked_rem(partitions as u32)? as i32)
     }
 
     #[inline]
-    pub(super) fn choose(&self, topic: &str, message: &Message<'_>, partitions: usize) -> Choice {
+    fn hash(&self, key: &[u8]) -> Option<u32> {
+        match self {
+            Self::Murmur2 => Some(murmur2(key) & 0x7fff_ffff),
+            Self::Crc32 if !key.is_empty() => Some(crc_fast::crc32_iso_hdlc(key)),
+            Self::Fnv1a => Some(fnv1a(key).cast_signed().unsigned_abs()),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn choose(&self, topic: &str, message: &Message<'_>, partitions: Count) -> Choice {
         let partition = match self {
             _ if message.partition.is_some() => message.partition,
             Self::RoundRobin => return Choice::Next,
             Self::Random => return Choice::Random,
-            Self::Custom(choose) => choose(topic, message, partitions),
-            _ => message.key_bytes().and_then(|key| self.partition_for(key, partitions)),
+            Self::Custom(choose) => choose(topic, message, partitions.get()),
+            _ => message.key_bytes().and_then(|key| Some(partitions.remainder(self.hash(key)?) as i32)),
         };
         partition.map_or(Choice::Sticky, Choice::Exactly)
     }
@@ -110,4 +138,20 @@ fn murmur2(key: &[u8]) -> u32 {
 
 fn fnv1a(key: &[u8]) -> u32 {
     key.iter().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Count;
+
+    #[test]
+    fn the_reciprocal_gives_the_exact_remainder() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for count in (1..2000).chain([65_536, 100_000, i32::MAX as u32]) {
+            let edges = [0, count - 1, count, u32::MAX - 1, u32::MAX, u32::MAX / count * count];
+            for hash in edges.into_iter().chain(std::iter::repeat_with(|| rng.u32(..)).take(200)) {
+                assert_eq!(Count::new(count).remainder(hash), hash % count);
+            }
+        }
+    }
 }

@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::inbox::{Inbox, Notice, Phase};
 use super::lane::TopicLanes;
 use super::settings::Settings;
 use super::{FlushError, Partitioner, Topic};
-use crate::base::{Pending, Pool, Surroundings, Tether, lock, pending};
+use crate::base::{Buffer, LARGEST_SEGMENT, Pending, Pool, Surroundings, Tether, lock, pending};
+
+const USUAL_BUDGET: usize = 12 << 20;
+const LARGEST_BUDGET: usize = 28 << 20;
+const BUDGET_PER_PARTITION: usize = 32 << 10;
 
 /// What a producer's handles and its sender share.
 pub(super) struct Shared {
@@ -16,19 +21,50 @@ pub(super) struct Shared {
     pub surroundings: Surroundings,
     pub pool: Pool,
     pub inbox: Arc<Inbox>,
+    /// The size of a piece of a batch, at which every partition can have several within the budget.
+    segment_bytes: AtomicUsize,
     topics: Mutex<BTreeMap<Arc<str>, Arc<TopicLanes>>>,
 }
 
 impl Shared {
     pub fn new(settings: Settings, surroundings: Surroundings) -> Arc<Self> {
-        let (pool, inbox) =
-            (Pool::with_budget(settings.buffer_bytes), Inbox::new(surroundings.signal.clone()));
-        Arc::new(Self { settings, surroundings, pool, inbox, topics: Mutex::default() })
+        let (pool, inbox) = (
+            Pool::with_budget(settings.buffer_bytes.unwrap_or(USUAL_BUDGET)),
+            Inbox::new(surroundings.signal.clone()),
+        );
+        Arc::new(Self {
+            settings,
+            surroundings,
+            pool,
+            inbox,
+            segment_bytes: LARGEST_SEGMENT.into(),
+            topics: Mutex::default(),
+        })
     }
 
     /// No partition may hold more than this, so that one with no leader does not stop the others.
     pub fn partition_share(&self) -> usize {
-        self.settings.buffer_bytes.div_ceil(2)
+        self.settings.buffer_bytes.unwrap_or(USUAL_BUDGET).div_ceil(2)
+    }
+
+    /// Suits the default budget to the number of partitions in use.
+    pub fn fit_budget(&self, partitions: usize) {
+        let default = partitions.saturating_mul(BUDGET_PER_PARTITION).clamp(USUAL_BUDGET, LARGEST_BUDGET);
+        let budget = self.settings.buffer_bytes.unwrap_or(default);
+        self.pool.set_budget(budget);
+        self.segment_bytes
+            .store(1 << (budget / 4 / partitions.max(1)).clamp(1 << 10, LARGEST_SEGMENT).ilog2(), Relaxed);
+    }
+
+    /// A piece for a batch that is expected to reach `expected` bytes, with room for `needed`.
+    pub fn take_segment(&self, needed: usize, expected: usize) -> Buffer {
+        let largest = self.segment_bytes.load(Relaxed).max((needed * 8).next_power_of_two());
+        let size = if largest > LARGEST_SEGMENT {
+            needed
+        } else {
+            expected.max(needed).next_power_of_two().min(largest)
+        };
+        self.pool.take(size)
     }
 
     /// Moves messages with no key on from a partition whose batch has ended.

@@ -122,7 +122,7 @@ impl Sender {
         now: Instant,
     ) {
         let (size, count, deadline) =
-            (batch.bytes().len(), batch.count, batch.opened.deadline(self.shared.settings.delivery_timeout));
+            (batch.header().size, batch.count, batch.opened.deadline(self.shared.settings.delivery_timeout));
         let mut faulty = vec![false; count];
         for record in at_fault {
             faulty.get_mut(record.batch_index as usize).into_iter().for_each(|faulty| *faulty = true);
@@ -162,7 +162,7 @@ impl Sender {
             let messages = records.iter().enumerate().filter(|(index, _)| is_second(*index) == second);
             let builder = BatchBuilder::of(messages.map(|(_, record)| record.to_message()), 0, pool);
             let builder = builder.expect("each part has a record");
-            let (count, body) = (builder.count(), self.packer.pack_now(builder.finish(), pool));
+            let (count, body) = (builder.count(), self.packer.pack_now(builder.finish()));
             let next = stamp.map(|stamp| Stamp { sequence: next_sequence(stamp.sequence, count), ..stamp });
             home.lanes.lane(key.partition).held.fetch_add(body.charge(), Relaxed);
             Batch {

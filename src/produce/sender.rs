@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use super::batch::{Batch, Body, Opened, State};
+use super::batch::{Batch, Opened, State};
 use super::calls::NewProducerId;
 use super::dispatch::Broker;
 use super::inbox::{Notice, Phase};
@@ -199,7 +199,7 @@ impl Sender {
             let opened = partition.open.take().unwrap_or_else(|| self.ledger.open(now));
             let (count, serial, plain) = (builder.count(), self.ledger.next_serial(), builder.finish());
             let charge = plain.charge();
-            let body = self.packer.pack(key, serial, partition.leader, plain, &self.shared.pool);
+            let body = self.packer.pack(key, serial, partition.leader, plain);
             let (state, stamp, uncertain, overtaken) = (State::Waiting, None, false, false);
             partition.push(Batch {
                 serial,
@@ -225,9 +225,10 @@ impl Sender {
 
     /// Takes in the batches that are compressed, and starts jobs for those that are not.
     pub(super) fn pack(&mut self, cluster: &mut Cluster) {
-        for (key, serial, packed) in self.packer.step(&self.shared, cluster.connections.actions()) {
-            if let Some(batch) = self.partition(key).find(serial) {
-                batch.body = Body::Unstamped(packed);
+        for (key, serial) in self.packer.step(&self.shared.surroundings.signal, cluster.connections.actions())
+        {
+            if let Some(batch) = self.topics[key.topic].partitions[key.partition].find(serial) {
+                batch.finish_packing(&self.shared.pool);
             }
             self.place(key);
         }
@@ -245,6 +246,7 @@ impl Sender {
             let updated =
                 (0..self.topics.len()).filter(|topic| self.follow_topic(*topic, cluster, alarm.now)).count();
             if updated > 0 {
+                self.shared.fit_budget(self.topics.iter().map(|topic| topic.lanes.count()).sum());
                 self.place_all();
             }
         }

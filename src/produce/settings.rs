@@ -39,7 +39,7 @@ pub(super) struct Settings {
     pub batch_bytes: usize,
     pub batch_records: usize,
     pub max_record_bytes: usize,
-    pub buffer_bytes: usize,
+    pub buffer_bytes: Option<usize>,
     pub max_in_flight: usize,
     pub delivery_timeout: Duration,
 }
@@ -56,7 +56,7 @@ impl Default for Settings {
             batch_bytes: 1_000_000,
             batch_records: usize::MAX,
             max_record_bytes: 64 << 20,
-            buffer_bytes: 16 << 20,
+            buffer_bytes: None,
             max_in_flight: DUPLICATE_WINDOW,
             delivery_timeout: Duration::from_secs(120),
         }
@@ -83,7 +83,7 @@ impl Settings {
             Error::require((1..=LARGEST_BATCH).contains(&bytes), setting, "it must be from 1 byte to 1 GiB")?;
         }
         Error::require(self.batch_records > 0, "batch_records", "it must be at least 1")?;
-        Error::require(self.buffer_bytes > 0, "buffer_bytes", "it must be at least 1")?;
+        Error::require(self.buffer_bytes != Some(0), "buffer_bytes", "it must be at least 1")?;
         let in_time = self.delivery_timeout > self.linger.unwrap_or_default();
         Error::require(in_time, "delivery_timeout", "it must be longer than the linger, and than zero")
     }
@@ -163,10 +163,13 @@ impl ProducerBuilder {
         self
     }
 
-    /// The memory for records that are not acknowledged yet; 16 MiB by default. Sending waits while
-    /// it is used up, or while the record's partition holds half of it. It can be passed by one batch.
+    /// The memory for records that are not acknowledged yet, counted before compression. Sending waits
+    /// while it is used up, or while the record's partition holds half of it. One batch can pass it.
+    ///
+    /// The default is 12 MiB. With over 384 partitions it is 32 KiB for each, up to 28 MiB, since small
+    /// batches are dear for brokers.
     pub fn buffer_bytes(mut self, bytes: usize) -> Self {
-        self.settings.buffer_bytes = bytes;
+        self.settings.buffer_bytes = Some(bytes);
         self
     }
 

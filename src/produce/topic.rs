@@ -12,7 +12,7 @@ use super::lane::{Filling, Lane, LaneState, TopicLanes};
 use super::partitioner::Choice;
 use super::producer::Shared;
 use super::{Delivery, Key, Producer};
-use crate::base::{Error, Host, Limiter, Pending, Place, Pool, check_topic_name, lock, pending};
+use crate::base::{Error, Host, Limiter, Pending, Place, Pool, Rope, check_topic_name, lock, pending};
 use crate::record::{BatchBuilder, Message};
 
 /// Sends records to one topic. It is cheap to clone, and can be used from any thread.
@@ -173,11 +173,12 @@ impl Topic {
 
     #[inline]
     fn partition_for(&self, message: &Message<'_>) -> Result<usize, Refusal> {
-        let count = self.lanes.count();
+        let partitions = self.lanes.partitions();
+        let count = partitions.get();
         if count == 0 {
             return Err(Refusal::Unknown(message.partition.unwrap_or(0)));
         }
-        match self.shared().settings.partitioner.choose(&self.lanes.name, message, count) {
+        match self.shared().settings.partitioner.choose(&self.lanes.name, message, partitions) {
             Choice::Exactly(partition) if (partition as usize) < count => Ok(partition as usize),
             Choice::Exactly(partition) => Err(Refusal::Unknown(partition)),
             choice => Ok(self.lanes.any_partition(&choice, count, self.shared().partition_share())),
@@ -205,22 +206,19 @@ impl Topic {
             empty => {
                 self.admit(lane, opened)?;
                 *opened = Some(shared.inbox.post(Notice::Opened(key)).ok_or(Error::Closed)?);
-                let usual =
-                    (state.usual_size + state.usual_size / 8).min(limit).min(shared.partition_share() / 4);
-                empty.insert(
-                    self.start_batch(key, BatchBuilder::new(shared.pool.take(alone.max(usual)), timestamp)),
-                )
+                let first = shared.take_segment(alone, state.usual_size);
+                empty.insert(self.start_batch(key, BatchBuilder::new(first, timestamp)))
             }
         };
         let (measure, index) = (open.builder.measure(size, timestamp), open.builder.count());
-        let buffer = open.builder.buffer();
-        if measure.batch_size > buffer.capacity() {
+        let rope = open.builder.rope();
+        if measure.batch_size > rope.capacity() {
             self.admit(lane, opened)?;
-            let before = buffer.charge();
-            buffer.grow_to((buffer.capacity() * 2).min(limit).max(measure.batch_size));
-            lane.held.fetch_add(buffer.charge() - before, Relaxed);
+            let piece = shared.take_segment(measure.batch_size - rope.len(), rope.len());
+            lane.held.fetch_add(piece.charge(), Relaxed);
+            rope.push(piece);
         }
-        open.room = buffer.capacity().min(limit);
+        open.room = rope.capacity().min(limit);
         open.builder.push(message, measure);
         if measure.batch_size >= limit || index + 1 >= shared.settings.batch_records {
             *filled = self.close_open(key, state);
@@ -259,7 +257,7 @@ impl Topic {
         self.admit(lane, &mut wake)?;
         wake.replace(self.shared().inbox.post(Notice::Filled(key)).ok_or(Error::Closed)?);
         let mut builder = batch.builder.take().ok_or(Error::Closed)?;
-        *builder.buffer() = self.shared().pool.copy(builder.buffer());
+        *builder.rope() = Rope::copy(builder.rope().pieces(), &self.shared().pool);
         let timestamp = builder.base_timestamp();
         let filling = Filling { whole: true, ..self.start_batch(key, builder) };
         let ticket = filling.promise.ticket(0, timestamp);
@@ -287,7 +285,7 @@ impl Topic {
     }
 
     fn start_batch(&self, key: Key, mut builder: BatchBuilder) -> Filling {
-        self.lanes.lane(key.partition).held.fetch_add(builder.buffer().charge(), Relaxed);
+        self.lanes.lane(key.partition).held.fetch_add(builder.rope().charge(), Relaxed);
         Filling { builder, room: 0, promise: Promise::new(key, self.shared().inbox.clone()), whole: false }
     }
 

@@ -7,9 +7,10 @@
 //! ```
 
 use bytes::{Buf, BufMut};
+use crc_fast::{CrcAlgorithm, Digest};
 
 use super::Compression;
-use crate::base::Malformed;
+use crate::base::{Malformed, Rope};
 
 pub(crate) const HEADER_BYTES: usize = 61;
 
@@ -60,17 +61,24 @@ impl BatchHeader {
     /// The header of the batch that `bytes` starts with, or `None` if that batch is cut short, as
     /// the last one in a fetch may be.
     pub fn read(bytes: &[u8]) -> Result<Option<Self>, Malformed> {
+        Self::read_start(bytes, bytes.len())
+    }
+
+    /// As `read`, where `bytes` is only the start of `length` bytes.
+    fn read_start(bytes: &[u8], length: usize) -> Result<Option<Self>, Malformed> {
         let Some(mut head) = bytes.get(..=FORMAT_AT) else { return Ok(None) };
-        let (base_offset, length, leader_epoch) = (head.get_i64(), head.get_i32(), head.get_i32());
+        let (base_offset, stated, leader_epoch) = (head.get_i64(), head.get_i32(), head.get_i32());
         // Old formats have other headers, but keep their length and format in the same places.
         if bytes[FORMAT_AT] != 2 {
             return Err(Malformed::Format(bytes[FORMAT_AT]));
         }
-        let size = usize::try_from(length).unwrap_or(0) + PREFIX_BYTES;
+        let size = usize::try_from(stated).unwrap_or(0) + PREFIX_BYTES;
         if size < HEADER_BYTES {
             return Err(Malformed::Invalid("its length is less than a header's"));
         }
-        let Some(mut rest) = bytes.get(ATTRIBUTES_AT..size) else { return Ok(None) };
+        let Some(mut rest) = bytes.get(ATTRIBUTES_AT..HEADER_BYTES).filter(|_| size <= length) else {
+            return Ok(None);
+        };
         let header = Self {
             base_offset,
             size,
@@ -92,9 +100,12 @@ impl BatchHeader {
         Ok(Some(header))
     }
 
-    /// The header of a batch that this client built.
+    /// The header of a batch that this client built, from its first piece.
     pub fn of_own(batch: &[u8]) -> Self {
-        Self::read(batch).ok().flatten().expect("a batch from the builder has a valid header")
+        Self::read_start(batch, usize::MAX)
+            .ok()
+            .flatten()
+            .expect("a batch from the builder has a valid header")
     }
 
     /// Writes the header over the start of `batch`. [`stamp`] makes the checksum right.
@@ -132,19 +143,30 @@ fn write_stamp(out: &mut &mut [u8], stamp: Stamp) {
     out.put_i32(stamp.sequence);
 }
 
-fn checksum(batch: &[u8]) -> [u8; 4] {
-    crc32c::crc32c(&batch[ATTRIBUTES_AT..]).to_be_bytes()
-}
-
 /// Writes the stamp and the checksum, after which the batch is ready to send.
-pub(crate) fn stamp(batch: &mut [u8], stamp: Stamp) {
-    write_stamp(&mut &mut batch[STAMP_AT..], stamp);
-    let checksum = checksum(batch);
-    batch[CRC_AT..ATTRIBUTES_AT].copy_from_slice(&checksum);
+pub(crate) fn stamp(batch: &mut Rope, stamp: Stamp) {
+    write_stamp(&mut &mut batch.first()[STAMP_AT..], stamp);
+    let mut digest = Digest::new(CrcAlgorithm::Crc32Iscsi);
+    batch
+        .pieces()
+        .zip(std::iter::once(ATTRIBUTES_AT).chain(std::iter::repeat(0)))
+        .for_each(|(piece, from)| digest.update(&piece[from..]));
+    batch.first()[CRC_AT..ATTRIBUTES_AT].copy_from_slice(&(digest.finalize() as u32).to_be_bytes());
 }
 
 pub(super) fn verify(batch: &[u8]) -> Result<(), Malformed> {
-    if batch[CRC_AT..ATTRIBUTES_AT] == checksum(batch) { Ok(()) } else { Err(Malformed::Checksum) }
+    let checksum = crc_fast::crc32_iscsi(&batch[ATTRIBUTES_AT..]).to_be_bytes();
+    if batch[CRC_AT..ATTRIBUTES_AT] == checksum { Ok(()) } else { Err(Malformed::Checksum) }
+}
+
+/// A whole batch, made of a header and a body that were changed apart.
+#[cfg(feature = "sim")]
+pub(crate) fn assemble(header: &mut BatchHeader, body: &[u8]) -> Vec<u8> {
+    let mut batch = Rope::copy([&[0; HEADER_BYTES][..], body].into_iter(), &crate::base::Pool::keeping(0));
+    header.size = batch.len();
+    header.write(batch.first());
+    stamp(&mut batch, header.stamp);
+    batch.to_vec()
 }
 
 /// Sets the fields that a broker sets, which the checksum does not cover.

@@ -1,12 +1,13 @@
 //! Encodes messages straight into a batch.
 
 use super::{BatchHeader, HEADER_BYTES, Message, Stamp, varint};
-use crate::base::{Buffer, Pool};
+use crate::base::{Buffer, LARGEST_SEGMENT, Pool, Rope};
 
-/// A batch that is being filled. The caller sees to it that there is room for each record.
+/// A batch that is being filled. The caller sees to it that there is room for each record in
+/// the last piece of its rope.
 #[derive(Debug)]
 pub(crate) struct BatchBuilder {
-    buffer: Buffer,
+    rope: Rope,
     count: usize,
     base_timestamp: i64,
     max_timestamp: i64,
@@ -26,7 +27,7 @@ impl BatchBuilder {
     /// A batch whose first record will have `timestamp`.
     pub fn new(mut buffer: Buffer, timestamp: i64) -> Self {
         buffer.advance(HEADER_BYTES);
-        Self { buffer, count: 0, base_timestamp: timestamp, max_timestamp: timestamp }
+        Self { rope: Rope::new(buffer), count: 0, base_timestamp: timestamp, max_timestamp: timestamp }
     }
 
     /// The size of a batch that holds only a message of [`Message::size`] bytes.
@@ -49,7 +50,11 @@ impl BatchBuilder {
         let (size, timestamp) = (message.size(), message.timestamp.unwrap_or(now));
         let mut builder = builder.unwrap_or_else(|| Self::new(pool.take(Self::size_alone(size)), timestamp));
         let measure = builder.measure(size, timestamp);
-        builder.buffer.reserve(measure.batch_size - builder.size());
+        if measure.batch_size > builder.rope.capacity() {
+            builder.rope.push(
+                pool.take((measure.batch_size - builder.size()).max(builder.size().min(LARGEST_SEGMENT))),
+            );
+        }
         builder.push(message, measure);
         builder
     }
@@ -61,7 +66,7 @@ impl BatchBuilder {
 
     #[inline]
     pub fn size(&self) -> usize {
-        self.buffer.len()
+        self.rope.len()
     }
 
     pub fn base_timestamp(&self) -> i64 {
@@ -69,8 +74,8 @@ impl BatchBuilder {
     }
 
     #[inline]
-    pub fn buffer(&mut self) -> &mut Buffer {
-        &mut self.buffer
+    pub fn rope(&mut self) -> &mut Rope {
+        &mut self.rope
     }
 
     #[inline(always)]
@@ -84,7 +89,7 @@ impl BatchBuilder {
     #[inline(always)]
     pub fn push(&mut self, message: &Message<'_>, measure: Measure) {
         let size = measure.batch_size - self.size();
-        let mut room = &mut self.buffer.spare()[..size];
+        let mut room = &mut self.rope.last().spare()[..size];
         varint::put(&mut room, measure.body as i64);
         varint::put_bytes(&mut room, &[0]);
         varint::put(&mut room, measure.timestamp.wrapping_sub(self.base_timestamp));
@@ -95,13 +100,13 @@ impl BatchBuilder {
         if !room.is_empty() {
             room.copy_from_slice(message.headers.encoded());
         }
-        self.buffer.advance(size);
+        self.rope.last().advance(size);
         self.count += 1;
         self.max_timestamp = self.max_timestamp.max(measure.timestamp);
     }
 
     /// The whole batch, uncompressed and not yet stamped.
-    pub fn finish(mut self) -> Buffer {
+    pub fn finish(mut self) -> Rope {
         let header = BatchHeader {
             base_offset: 0,
             size: self.size(),
@@ -113,7 +118,7 @@ impl BatchBuilder {
             stamp: Stamp::NONE,
             count: self.count,
         };
-        header.write(&mut self.buffer);
-        self.buffer
+        header.write(self.rope.first());
+        self.rope
     }
 }

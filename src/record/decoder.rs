@@ -119,11 +119,11 @@ impl Decoder {
         Self { inflater: Inflater::new(max_inflated_bytes), pool: Pool::keeping(4 << 20), checks_crc: true }
     }
 
-    /// A copy of the records in a batch that this client built, stamped or not.
-    pub fn own_batch(partition: TopicPartition, batch: &[u8]) -> Records {
+    /// The records in a batch that this client built, stamped or not.
+    pub fn own_batch(partition: TopicPartition, batch: Vec<u8>) -> Records {
         let mut decoder =
             Self { inflater: Inflater::new(usize::MAX), pool: Pool::keeping(0), checks_crc: false };
-        let data = (Bytes::copy_from_slice(batch), 0);
+        let data = (batch.into(), 0);
         let mut fetched = Fetched::new(partition, 0, Watermarks::default(), data, Vec::new());
         decoder.next_chunk(&mut fetched).expect("a batch from the builder is valid")
     }

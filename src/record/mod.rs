@@ -14,9 +14,9 @@ mod records;
 mod varint;
 mod view;
 
-#[cfg(feature = "sim")]
-pub(crate) use batch::place;
 pub(crate) use batch::{BatchHeader, HEADER_BYTES, Stamp, next_sequence, stamp};
+#[cfg(feature = "sim")]
+pub(crate) use batch::{assemble, place};
 pub(crate) use builder::BatchBuilder;
 pub use compression::Compression;
 pub(crate) use compression::Compressor;

@@ -62,9 +62,9 @@ impl Records {
         let mut records = match BatchBuilder::of(messages, 0, &Pool::keeping(0)) {
             None => Self::empty(partition, first_offset, Watermarks::default()),
             Some(builder) => {
-                let mut batch = builder.finish();
+                let mut batch = builder.finish().to_vec();
                 BatchHeader { base_offset: first_offset, ..BatchHeader::of_own(&batch) }.write(&mut batch);
-                Decoder::own_batch(partition, &batch)
+                Decoder::own_batch(partition, batch)
             }
         };
         records.watermarks = Watermarks { low: 0, high: records.next_offset, stable: records.next_offset };

@@ -9,8 +9,11 @@ fn zigzag(value: i64) -> u64 {
 
 #[inline(always)]
 pub fn size(value: i64) -> usize {
-    // Multiplying by 37 / 256 divides by 7, for every bit count up to 64.
-    (((zigzag(value) | 1).ilog2() as usize * 37) >> 8) + 1
+    match zigzag(value) {
+        0..0x80 => 1,
+        0x80..0x4000 => 2,
+        bits => bits.ilog2() as usize / 7 + 1,
+    }
 }
 
 #[inline(always)]
@@ -28,6 +31,9 @@ pub fn put_bytes(out: &mut &mut [u8], bytes: &[u8]) {
 #[inline(always)]
 pub fn put(out: &mut &mut [u8], value: i64) {
     let mut bits = zigzag(value);
+    if (0x80..0x4000).contains(&bits) {
+        return put_bytes(out, &[bits as u8 | 0x80, (bits >> 7) as u8]);
+    }
     while bits >= 0x80 {
         put_bytes(out, &[bits as u8 | 0x80]);
         bits >>= 7;
@@ -66,6 +72,7 @@ fn bits(input: &mut &[u8]) -> Option<u64> {
     }
 }
 
+#[cold]
 fn long_bits(input: &[u8]) -> Option<(u64, usize)> {
     let mut bits = 0;
     for (index, byte) in input.iter().take(10).enumerate() {
@@ -77,19 +84,47 @@ fn long_bits(input: &[u8]) -> Option<(u64, usize)> {
     None
 }
 
+/// The bits of the varint at `at`, and the place after it.
+#[inline(always)]
+pub fn bits_at<const N: usize>(window: &[u8; N], at: usize) -> Option<(u64, usize)> {
+    let low = window[at % N];
+    if low < 0x80 {
+        return Some((u64::from(low), at + 1));
+    }
+    let high = window[(at + 1) % N];
+    if high < 0x80 {
+        return Some((u64::from(low & 0x7f) | u64::from(high) << 7, at + 2));
+    }
+    long_bits(&window[at % N..]).map(|(bits, length)| (bits, at + length))
+}
+
+#[inline(always)]
+pub fn signed(bits: u64) -> i64 {
+    (bits >> 1) as i64 ^ -((bits & 1) as i64)
+}
+
+/// A length, if it is not negative.
+#[inline(always)]
+pub fn unsigned(bits: u64) -> Option<usize> {
+    usize::try_from(bits >> 1).ok().filter(|_| bits & 1 == 0)
+}
+
 #[inline(always)]
 pub fn get(input: &mut &[u8]) -> Option<i64> {
-    bits(input).map(|bits| (bits >> 1) as i64 ^ -((bits & 1) as i64))
+    bits(input).map(signed)
 }
 
 /// A field, which is `Some(None)` if it is null, and `None` if the input does not hold it.
 #[inline(always)]
 pub fn get_field<'a>(input: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
-    let bits = bits(input)?;
-    if bits & 1 == 1 {
-        return Some(None);
-    }
-    input.split_off(..usize::try_from(bits >> 1).ok()?).map(Some)
+    let length = bits(input)?;
+    take_field(input, length)
+}
+
+/// As [`get_field`], once the bits of its length have been read.
+#[inline(always)]
+pub fn take_field<'a>(input: &mut &'a [u8], length: u64) -> Option<Option<&'a [u8]>> {
+    unsigned(length).map_or(Some(None), |length| input.split_off(..length).map(Some))
 }
 
 #[cfg(test)]

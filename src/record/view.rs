@@ -110,14 +110,17 @@ impl<'a> Record<'a> {
     /// Reads the record that `input` starts with. The headers are left for later.
     #[inline(always)]
     pub(super) fn read(input: &mut &'a [u8], origin: &Origin) -> Option<Self> {
-        let mut body = varint::get_field(input)??.get(1..)?;
-        let (elapsed, offset_delta) = (varint::get(&mut body)?, varint::get(&mut body)?);
-        let elapsed = if origin.timestamp_type == TimestampType::CreateTime { elapsed } else { 0 };
+        let Start { length_bytes, numbers: [length, elapsed, offset_delta, key_length], size } =
+            Start::read(input)?;
+        let record = input.split_off(..length_bytes + varint::unsigned(length)?)?;
+        let mut body = record.get(size..)?;
+        let elapsed =
+            if origin.timestamp_type == TimestampType::CreateTime { varint::signed(elapsed) } else { 0 };
         Some(Self {
-            offset: origin.base_offset.wrapping_add(offset_delta),
+            offset: origin.base_offset.wrapping_add(varint::signed(offset_delta)),
             timestamp: origin.base_timestamp.wrapping_add(elapsed),
             timestamp_type: origin.timestamp_type,
-            key: varint::get_field(&mut body)?,
+            key: varint::take_field(&mut body, key_length)?,
             value: varint::get_field(&mut body)?,
             headers: body,
         })
@@ -133,6 +136,37 @@ impl<'a> Record<'a> {
             encoded.is_empty().then_some(())
         }
         matches!(self.headers, [0]) || walk(self.headers).is_some()
+    }
+}
+
+/// What comes before a record's key: its length, an unused byte, and three more varints.
+struct Start {
+    length_bytes: usize,
+    /// Still in zigzag form.
+    numbers: [u64; 4],
+    size: usize,
+}
+
+impl Start {
+    /// Room for four varints at their longest, so that reading them needs one bounds check.
+    const WINDOW: usize = 64;
+
+    #[inline(always)]
+    fn read(input: &[u8]) -> Option<Self> {
+        let mut padded;
+        let window: &[u8; Self::WINDOW] = match input.first_chunk() {
+            Some(window) => window,
+            None => {
+                padded = [0; Self::WINDOW];
+                padded[..input.len()].copy_from_slice(input);
+                &padded
+            }
+        };
+        let (length, length_bytes) = varint::bits_at(window, 0)?;
+        let (elapsed, at) = varint::bits_at(window, length_bytes + 1)?;
+        let (offset_delta, at) = varint::bits_at(window, at)?;
+        let (key_length, size) = varint::bits_at(window, at)?;
+        Some(Self { length_bytes, numbers: [length, elapsed, offset_delta, key_length], size })
     }
 }
 

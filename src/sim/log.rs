@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
 
-use crate::base::{ErrorCode, Instant, NodeId, Pool, TopicPartition};
-use crate::record::{BatchHeader, Decoder, HEADER_BYTES, Records, Stamp, next_sequence, place, stamp};
+use crate::base::{ErrorCode, Instant, NodeId, TopicPartition};
+use crate::record::{BatchHeader, Decoder, OwnedRecord, Records, Stamp, assemble, next_sequence, place};
 
 /// How many of a producer's batches a broker can recognise as retries.
 const DUPLICATE_WINDOW: usize = 5;
@@ -200,20 +200,13 @@ impl Log {
             let kept = records
                 .into_owned()
                 .filter(|record| record.key().is_none_or(|key| newest.get(key) == Some(&record.offset())));
-            let (mut bytes, mut count) = (Pool::keeping(0).copy(&[0; HEADER_BYTES]), 0);
-            for record in kept {
-                bytes.extend(record.encoded());
-                count += 1;
-            }
-            batch.header = BatchHeader {
-                size: bytes.len(),
-                count,
-                attributes: batch.header.attributes & !0x07,
-                ..batch.header
-            };
-            batch.header.write(&mut bytes);
-            stamp(&mut bytes, batch.header.stamp);
-            batch.bytes = bytes.freeze();
+            let kept: Vec<_> = kept.collect();
+            (batch.header.count, batch.header.attributes) = (kept.len(), batch.header.attributes & !0x07);
+            batch.bytes = assemble(
+                &mut batch.header,
+                &kept.iter().map(OwnedRecord::encoded).collect::<Vec<_>>().concat(),
+            )
+            .into();
         }
     }
 }

@@ -198,8 +198,8 @@ impl Network {
                 let was_full = pipe.to_broker.size >= SOCKET_BUFFER_BYTES;
                 self.serve(pipe);
                 let has_room = was_full && pipe.to_broker.size < SOCKET_BUFFER_BYTES;
-                let has_news = pipe.to_client.arrival().is_some_and(|at| at <= now)
-                    || (before..=now).contains(&pipe.connected.0);
+                let has_news = pipe.to_client.arrival().is_some_and(|at| at.max(pipe.connected.0) <= now)
+                    || before < pipe.connected.0 && pipe.connected.0 <= now;
                 wakers.extend(pipe.waker.take_if(|_| has_room || has_news));
             }
             if changes == self.cluster.changes {

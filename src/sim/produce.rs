@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::serve::{Call, Served, Waiting};
 use super::{Cluster, Release};
 use crate::base::{ErrorCode, Instant, NodeId, TopicPartition};
-use crate::record::{BatchHeader, Decoder, stamp};
+use crate::record::{BatchHeader, Decoder, HEADER_BYTES, assemble};
 use crate::wire::delete_records::{
     DeleteRecordsPartitionResult, DeleteRecordsRequest, DeleteRecordsResponse, DeleteRecordsTopicResult,
 };
@@ -45,7 +45,15 @@ impl Cluster {
                 };
                 let name = call.refusal().and(name.clone());
                 let appended = name.and_then(|name| {
-                    Ok((self.accept(&call, &name, partition.records.unwrap_or_default(), &mut answer)?, name))
+                    Ok((
+                        self.accept(
+                            &call,
+                            &name,
+                            partition.records.and_then(|mut records| records.0.pop()).unwrap_or_default(),
+                            &mut answer,
+                        )?,
+                        name,
+                    ))
                 });
                 answer.error_code = call.code(&appended);
                 if let (Ok(((epoch, end), topic)), ErrorCode::NONE, -1) =
@@ -117,8 +125,7 @@ impl Cluster {
                 if stamps_time {
                     (header.attributes, header.max_timestamp) =
                         (header.attributes | BatchHeader::LOG_APPEND_TIME, now);
-                    header.write(&mut bytes);
-                    stamp(&mut bytes, header.stamp);
+                    bytes = assemble(&mut header, &batch[HEADER_BYTES..]);
                     answer.log_append_time_ms = now;
                 }
                 log.append(bytes, header, replicated_at)

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::Cluster;
 use super::log::Log;
 use crate::base::{ErrorCode, NodeId, Pool, TopicPartition, Uuid, check_topic_name};
-use crate::record::{BatchBuilder, BatchHeader, Message, OwnedRecord, Records, Stamp, stamp};
+use crate::record::{
+    BatchBuilder, BatchHeader, HEADER_BYTES, Message, OwnedRecord, Records, Stamp, assemble,
+};
 
 /// More than this is taken for a mistake, before it takes all the memory.
 const MOST_PARTITIONS: i32 = 100_000;
@@ -95,7 +97,11 @@ impl Cluster {
     pub fn append_raw(&mut self, partition: impl Into<TopicPartition>, bytes: &[u8], count: usize) {
         let model = BatchBuilder::of(vec![Message::null(); count], 0, &Pool::keeping(0))
             .expect("a batch has a record");
-        self.log_mut(&partition.into()).append(bytes.to_vec(), BatchHeader::of_own(&model.finish()), None);
+        self.log_mut(&partition.into()).append(
+            bytes.to_vec(),
+            BatchHeader::of_own(model.finish().first()),
+            None,
+        );
     }
 
     /// A partition's batches as they are stored.
@@ -176,14 +182,13 @@ impl Cluster {
         let Some(builder) = BatchBuilder::of(messages, self.unix_millis, &Pool::keeping(0)) else {
             return self.log(partition).end;
         };
-        let mut bytes = builder.finish().to_vec();
-        let header = BatchHeader {
+        let plain = builder.finish().to_vec();
+        let mut header = BatchHeader {
             attributes,
             stamp: Stamp { producer_id, ..Stamp::NONE },
-            ..BatchHeader::of_own(&bytes)
+            ..BatchHeader::of_own(&plain)
         };
-        header.write(&mut bytes);
-        stamp(&mut bytes, header.stamp);
+        let bytes = assemble(&mut header, &plain[HEADER_BYTES..]);
         self.log_mut(partition).append(bytes, header, None).base_offset
     }
 

@@ -13,6 +13,7 @@ mod writer;
 pub use frame::{RequestHeader, decode_request, decode_response, encode_request, encode_response};
 pub use generated::*;
 pub use reader::Reader;
+pub use types::Segments;
 pub use writer::Writer;
 
 use crate::base::Malformed;
@@ -61,6 +62,6 @@ pub(crate) fn by_topic<K: PartialEq, T>(
 mod prelude {
     pub use bytes::Bytes;
 
-    pub use super::{Api, Reader, Request, Wire, Writer};
+    pub use super::{Api, Reader, Request, Segments, Wire, Writer};
     pub use crate::base::{ErrorCode, Malformed, Uuid};
 }

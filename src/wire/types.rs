@@ -65,6 +65,21 @@ impl Counted for Bytes {
     }
 }
 
+/// Bytes in any number of pieces. They are decoded as one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Segments(pub Vec<Bytes>);
+
+impl Counted for Segments {
+    fn write(&self, w: &mut Writer) {
+        w.length(Some(self.0.iter().map(Bytes::len).sum()), false);
+        self.0.iter().for_each(|piece| w.share(piece));
+    }
+
+    fn read(r: &mut Reader<'_>, length: usize) -> Result<Self, Malformed> {
+        Ok(Self(vec![r.share(length)?]))
+    }
+}
+
 impl<T: Wire> Counted for Vec<T> {
     fn write(&self, w: &mut Writer) {
         w.length(Some(self.len()), false);

@@ -101,7 +101,8 @@ impl Writer {
         let (mut own, mut taken) = (self.own.freeze(), 0);
         let mut segments = Vec::with_capacity(self.shared.len() * 2 + 1);
         for (position, bytes) in self.shared {
-            segments.extend([own.split_to(position - taken), bytes]);
+            segments.extend((position > taken).then(|| own.split_to(position - taken)));
+            segments.push(bytes);
             taken = position;
         }
         segments.extend((!own.is_empty()).then_some(own));

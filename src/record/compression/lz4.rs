@@ -27,7 +27,7 @@ pub struct Deflater(CompressTable);
 
 impl Default for Deflater {
     fn default() -> Self {
-        Self(CompressTable::small())
+        Self(CompressTable::large())
     }
 }
 
@@ -38,8 +38,7 @@ impl Deflate for Deflater {
         out[..4].copy_from_slice(&MAGIC);
         out[4..7].copy_from_slice(&DESCRIPTOR);
         let mut end = 7;
-        // One byte short of a block, so that positions fit the small table's 16 bits.
-        for plain in input.chunks(BLOCK_BYTES - 2) {
+        for plain in input.chunks(BLOCK_BYTES) {
             let (length, body) = out[end..].split_at_mut(4);
             let word = match block::compress_into_with_table(plain, body, &mut self.0) {
                 Ok(packed) if packed < plain.len() => packed as u32,
@@ -60,9 +59,9 @@ impl Deflate for Deflater {
 pub fn inflate(mut input: &[u8], mut output: Output<'_>) -> Result<(), Malformed> {
     let skip = |input: &mut &[u8], length: usize| input.split_off(..length).map(drop).ok_or(CORRUPT);
     while !input.is_empty() {
-        let Some([flags, sizes, rest @ ..]) = input.strip_prefix(&MAGIC) else { return Err(CORRUPT) };
-        let (has, size_id) = (|flag| flags & flag != 0, sizes >> 4 & 7);
-        if flags >> 6 != 1 || has(DICTIONARY) || size_id < 4 {
+        let Some([flags, _, rest @ ..]) = input.strip_prefix(&MAGIC) else { return Err(CORRUPT) };
+        let has = |flag| flags & flag != 0;
+        if flags >> 6 != 1 || has(DICTIONARY) {
             return Err(CORRUPT);
         }
         input = rest;
@@ -71,7 +70,7 @@ pub fn inflate(mut input: &[u8], mut output: Output<'_>) -> Result<(), Malformed
         while let word @ 1.. = input.try_get_u32_le().map_err(|_| CORRUPT)? {
             let bytes = input.split_off(..(word & !STORED) as usize).ok_or(CORRUPT)?;
             if word & STORED == 0 {
-                inflate_block(bytes, 1 << (8 + 2 * size_id), history, &mut output)?;
+                inflate_block(bytes, history, &mut output)?;
             } else if bytes.len() <= output.allowed() {
                 output.buffer.extend(bytes);
             } else {
@@ -85,24 +84,16 @@ pub fn inflate(mut input: &[u8], mut output: Output<'_>) -> Result<(), Malformed
 }
 
 /// `history` is where the frame's output starts, if blocks may refer to those before them.
-fn inflate_block(
-    bytes: &[u8],
-    largest: usize,
-    history: Option<usize>,
-    output: &mut Output<'_>,
-) -> Result<(), Malformed> {
-    let length = output.room(largest.min(bytes.len().saturating_mul(255))).len();
-    let (before, room) = output.buffer.split();
-    let written = match history {
-        None => block::decompress_into(bytes, &mut room[..length]),
-        Some(start) => block::decompress_into_with_dict(bytes, &mut room[..length], &before[start..]),
-    };
-    match written {
-        Ok(written) => output.buffer.advance(written),
-        Err(DecompressError::OutputTooSmall { .. }) if length == output.allowed() => {
-            return Err(output.too_far());
+fn inflate_block(bytes: &[u8], history: Option<usize>, output: &mut Output<'_>) -> Result<(), Malformed> {
+    output.decode_block(bytes.len() * 2, |before, room| {
+        let written = match history {
+            None => block::decompress_into(bytes, room),
+            Some(start) => block::decompress_into_with_dict(bytes, room, &before[start..]),
+        };
+        match written {
+            Ok(written) => Ok(Some(written)),
+            Err(DecompressError::OutputTooSmall { .. }) => Ok(None),
+            Err(_) => Err(CORRUPT),
         }
-        Err(_) => return Err(CORRUPT),
-    }
-    Ok(())
+    })
 }

@@ -13,7 +13,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{BatchHeader, HEADER_BYTES};
-use crate::base::{Buffer, Error, Malformed, Pool};
+use crate::base::{Buffer, Error, Malformed, Rope};
 
 /// How a producer compresses its batches. Consumers need no setting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,6 +86,7 @@ fn room(scratch: &mut Vec<u8>, length: usize) -> &mut [u8] {
 pub(crate) struct Compressor {
     codec: Compression,
     state: Box<dyn Deflate>,
+    plain: Vec<u8>,
     scratch: Vec<u8>,
 }
 
@@ -107,29 +108,29 @@ impl Compressor {
             #[cfg(feature = "lz4")]
             Compression::Lz4 => Some(Box::new(lz4::Deflater::default())),
             #[cfg(feature = "zstd")]
-            Compression::Zstd => Some(Box::new(zstd::Deflater::new(level.unwrap_or(3)))),
+            Compression::Zstd => Some(Box::new(zstd::Deflater::new(level))),
             #[allow(unreachable_patterns, reason = "reached only when a codec's feature is off")]
             _ => None,
         };
         let disabled =
             || Error::setting("compression", format!("the `{codec}` feature of kafka-sansio is off"));
-        Ok(Some(Self { codec, state: state.ok_or_else(disabled)?, scratch: Vec::new() }))
+        Ok(Some(Self { codec, state: state.ok_or_else(disabled)?, plain: Vec::new(), scratch: Vec::new() }))
     }
 
-    /// A compressed copy of a batch from the builder, in a buffer no larger than it needs.
-    pub fn compress(&mut self, batch: &[u8], pool: &Pool) -> Buffer {
+    /// Compresses a batch from the builder, in place.
+    pub fn compress(&mut self, batch: &mut Rope) {
         const KEPT_SCRATCH: usize = 4 << 20;
-        let length = self.state.deflate(&batch[HEADER_BYTES..], &mut self.scratch);
-        let mut packed = pool.take(HEADER_BYTES + length);
-        packed.advance(HEADER_BYTES);
-        packed.extend(&self.scratch[..length]);
-        let header = BatchHeader::of_own(batch);
-        BatchHeader { size: packed.len(), attributes: header.attributes | self.codec as i16, ..header }
-            .write(&mut packed);
+        let header = BatchHeader::of_own(batch.first());
+        self.plain.clear();
+        self.plain.reserve(batch.len());
+        batch.pieces().for_each(|piece| self.plain.extend_from_slice(piece));
+        let length = self.state.deflate(&self.plain[HEADER_BYTES..], &mut self.scratch);
+        batch.rewrite(HEADER_BYTES, &self.scratch[..length]);
+        BatchHeader { size: batch.len(), attributes: header.attributes | self.codec as i16, ..header }
+            .write(batch.first());
         if self.scratch.len() > KEPT_SCRATCH {
-            self.scratch = Vec::new();
+            (self.plain, self.scratch) = Default::default();
         }
-        packed
     }
 }
 
@@ -173,6 +174,25 @@ impl Output<'_> {
         &mut spare[..length]
     }
 
+    /// Decodes a block whose size is not known, starting over with twice the room while there is too
+    /// little. `decode` gets what is in the buffer and the room, and gives `None` if that is too small.
+    fn decode_block(
+        &mut self,
+        mut wanted: usize,
+        mut decode: impl FnMut(&[u8], &mut [u8]) -> Result<Option<usize>, Malformed>,
+    ) -> Result<(), Malformed> {
+        loop {
+            let length = self.room(wanted).len();
+            let (before, room) = self.buffer.split();
+            match decode(before, &mut room[..length])? {
+                Some(written) => break self.buffer.advance(written),
+                None if length < self.allowed() => wanted = length * 2 + 1,
+                None => return Err(self.too_far()),
+            }
+        }
+        Ok(())
+    }
+
     fn too_far(&self) -> Malformed {
         Malformed::InflatesTooFar { limit: self.limit }
     }
@@ -188,7 +208,7 @@ impl Inflater {
         }
     }
 
-    /// Room that would have held most recent batches.
+    /// Room that would have held most recent chunks.
     pub fn usual_size(&self) -> usize {
         self.usual_size
     }
@@ -214,8 +234,7 @@ impl Inflater {
             (Compression::Zstd, input, output) => self.zstd.inflate(input, output),
             _ => Err(Malformed::CodecDisabled(codec.name())),
         }?;
-        self.usual_size =
-            (buffer.len() - start).max(self.usual_size - self.usual_size / 64).min(LARGEST_USUAL);
+        self.usual_size = buffer.len().max(self.usual_size - self.usual_size / 64).min(LARGEST_USUAL);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Zstandard, with contexts that are used again.
 
-use zstd::zstd_safe::{self, CCtx, DCtx};
+use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
 use super::{Deflate, Output, room};
 use crate::base::Malformed;
@@ -8,21 +8,24 @@ use crate::base::Malformed;
 /// `ZSTD_error_dstSize_tooSmall`, as the library's functions return it. Its number is stable.
 const OUTPUT_TOO_SMALL: usize = 70_usize.wrapping_neg();
 
-pub struct Deflater {
-    context: CCtx<'static>,
-    level: i32,
-}
+pub struct Deflater(CCtx<'static>);
 
 impl Deflater {
-    pub fn new(level: i32) -> Self {
-        Self { context: CCtx::create(), level }
+    /// With no level it is zstd's default of 3, held to the tables that that level uses for 128 KiB.
+    /// Larger ones do not fit a processor's cache, and gain little on records.
+    pub fn new(level: Option<i32>) -> Self {
+        let mut context = CCtx::create();
+        let defaults = [CParameter::WindowLog(17), CParameter::ChainLog(15), CParameter::HashLog(16)];
+        for parameter in level.map_or(defaults.into(), |level| vec![CParameter::CompressionLevel(level)]) {
+            context.set_parameter(parameter).expect("the level has been checked");
+        }
+        Self(context)
     }
 }
 
 impl Deflate for Deflater {
     fn deflate(&mut self, input: &[u8], scratch: &mut Vec<u8>) -> usize {
-        let written =
-            self.context.compress(room(scratch, zstd_safe::compress_bound(input.len())), input, self.level);
+        let written = self.0.compress2(room(scratch, zstd_safe::compress_bound(input.len())), input);
         written.expect("zstd had room for its worst case")
     }
 }
@@ -31,7 +34,7 @@ impl Deflate for Deflater {
 pub struct Inflater(Option<DCtx<'static>>);
 
 impl Inflater {
-    /// Decodes every frame in one call, and starts over with twice the room if there was too little.
+    /// Decodes every frame in one call.
     /// Streaming would copy each byte through a window whose size the sender chooses, and Java's
     /// frames do not state their size.
     pub fn inflate(&mut self, input: &[u8], mut output: Output<'_>) -> Result<(), Malformed> {
@@ -40,19 +43,11 @@ impl Inflater {
         if stated > output.allowed() as u64 {
             return Err(output.too_far());
         }
-        let mut wanted = (stated as usize).min(input.len().saturating_mul(32)).max(input.len());
-        loop {
-            let room = output.room(wanted);
-            let length = room.len();
-            match context.decompress(room, input) {
-                Ok(written) => {
-                    output.buffer.advance(written);
-                    return Ok(());
-                }
-                Err(OUTPUT_TOO_SMALL) if length < output.allowed() => wanted = length * 2 + 1,
-                Err(OUTPUT_TOO_SMALL) => return Err(output.too_far()),
-                Err(_) => return Err(Malformed::Invalid("its zstd data is corrupt")),
-            }
-        }
+        let wanted = (stated as usize).min(input.len().saturating_mul(32)).max(input.len());
+        output.decode_block(wanted, |_, room| match context.decompress(room, input) {
+            Ok(written) => Ok(Some(written)),
+            Err(OUTPUT_TOO_SMALL) => Ok(None),
+            Err(_) => Err(Malformed::Invalid("its zstd data is corrupt")),
+        })
     }
 }

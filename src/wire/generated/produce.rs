@@ -79,7 +79,7 @@ impl Wire for TopicProduceData {
 #[derive(Clone, Debug, PartialEq)]
 pub struct PartitionProduceData {
     pub index: i32,
-    pub records: Option<Bytes>,
+    pub records: Option<Segments>,
 }
 
 impl Default for PartitionProduceData {

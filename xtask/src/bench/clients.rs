@@ -30,6 +30,8 @@ impl Client {
         match (self.kind, row.mode) {
             (Kind::Floor, _) | (Kind::Peer, "paced") => &["default"],
             (Kind::Peer, "ping") => &["tuned"],
+            // By default it sends each record by itself, and would take minutes.
+            (_, "produce") if self.name == "barnabas" => &["tuned"],
             _ => &["default", "tuned"],
         }
     }

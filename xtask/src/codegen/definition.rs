@@ -79,6 +79,9 @@ impl Definitions {
         message.valid_versions.last -= i16::from(message.latest_version_unstable);
         let old = older.read(name)?;
         restore(&mut message.fields, &old.fields, message.valid_versions.first);
+        if name.ends_with("Request") {
+            segment_records(&mut message.fields);
+        }
         message.valid_versions.first = old.valid_versions.first;
         Ok(message)
     }
@@ -87,6 +90,16 @@ impl Definitions {
         let text = fs::read_to_string(self.0.join(format!("{name}.json"))).context(name.to_owned())?;
         let json: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
         serde_json::from_str(&json).context(name.to_owned())
+    }
+}
+
+/// Records in a request are in several pieces, as the producer has built them.
+fn segment_records(fields: &mut [Field]) {
+    for field in fields {
+        if field.kind == "records" {
+            field.kind = "segments".into();
+        }
+        segment_records(&mut field.fields);
     }
 }
 

@@ -140,6 +140,7 @@ fn rust_type(field: &Field) -> Result<String> {
         "uuid" => "Uuid",
         "string" => "String",
         "bytes" | "records" => "Bytes",
+        "segments" => "Segments",
         name if !field.fields.is_empty() => name,
         other => bail!("field {} has the type {other}, which the generator does not know", field.name),
     };
