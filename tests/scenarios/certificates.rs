@@ -1,0 +1,26 @@
+//! A certificate authority made for one test.
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+impl Authority {
+    pub fn new() -> Self {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, "test authority");
+        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
+    }
+
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// A key and its certificate for `host`, as PEM, valid until the start of `last_year`.
+    pub fn issue(&self, host: &str, last_year: i32) -> String {
+        let (key, mut params) =
+            (KeyPair::generate().unwrap(), CertificateParams::new([host.to_owned()]).unwrap());
+        params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+        key.serialize_pem() + &params.signed_by(&key, &self.0).unwrap().pem()
+    }
+}

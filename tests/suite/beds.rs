@@ -1,0 +1,59 @@
+//! The scenarios, on each bed that needs no real Kafka.
+
+use kafka_sansio::sim::{Cluster, EmbeddedBroker, Release, Simulation};
+use tokio::runtime::Builder;
+
+use crate::scenarios::{Bed, on_tokio};
+
+fn simulate(seed: u64, release: Release, largest_transfer: usize, scenario: impl AsyncFn(&Bed)) {
+    Simulation::new(seed).run(async |sim| {
+        sim.cluster(|cluster| cluster.set_release(release));
+        sim.network(|network| network.largest_transfer = largest_transfer);
+        let [connecting, sleeping, timing] = [(); 3].map(|()| sim.clone());
+        let bed = Bed {
+            bootstrap: sim.cluster(|cluster| cluster.bootstrap()),
+            connect: Box::new(move |config| {
+                let sim = connecting.clone();
+                Box::pin(async move { sim.connect(config).await })
+            }),
+            sleep: Box::new(move |duration| Box::pin(sleeping.sleep(duration))),
+            now: Box::new(move || timing.now()),
+        };
+        scenario(&bed).await;
+        assert_eq!(sim.losses(), [""; 0]);
+    });
+}
+
+fn embedded(run: impl FnOnce(String)) {
+    run(EmbeddedBroker::serve(Cluster::new(3), 0).unwrap().bootstrap());
+}
+
+mod simulated {
+    use super::*;
+
+    crate::scenario_tests!(|scenario| {
+        for (seed, release) in (0..).zip(Release::ALL) {
+            simulate(seed, release, [usize::MAX, 100][seed as usize % 2], scenario);
+        }
+    });
+}
+
+mod tokio_current_thread {
+    use super::*;
+
+    crate::scenario_tests!(|scenario| embedded(|bootstrap| on_tokio(
+        Builder::new_current_thread(),
+        bootstrap,
+        scenario
+    )));
+}
+
+mod tokio_multi_thread {
+    use super::*;
+
+    crate::scenario_tests!(|scenario| embedded(|bootstrap| on_tokio(
+        Builder::new_multi_thread(),
+        bootstrap,
+        scenario
+    )));
+}

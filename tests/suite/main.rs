@@ -1,0 +1,20 @@
+//! Everything that runs with no Java: the scenarios on the simulator and the embedded broker, and
+//! the client under faults.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+#[path = "../scenarios/mod.rs"]
+mod scenarios;
+
+mod batches;
+mod beds;
+mod closing;
+mod connections;
+mod consumer;
+mod idempotence;
+mod metadata;
+mod producer;
+mod rig;
+mod settings;
+mod tls;
+mod wire;
