@@ -1,0 +1,116 @@
+//! `ksio consume`.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use kafka_sansio::{ClientEvent, ClientEvents, Consumer, ConsumerEvent, OutOfRange, Start};
+
+use crate::{Connection, json};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    connection: Connection,
+    /// The topic
+    #[arg(short, long)]
+    topic: String,
+    /// The partition [default: all of them]
+    #[arg(short, long)]
+    partition: Option<i32>,
+    /// Where to start: beginning, end, or an offset
+    #[arg(short, long, default_value = "beginning", value_parser = parse_start, allow_negative_numbers = true)]
+    offset: Start,
+    /// Stop after this many records
+    #[arg(short, long)]
+    count: Option<usize>,
+    /// Stop once each partition has reached its end
+    #[arg(short = 'e', long)]
+    exit_at_end: bool,
+    /// What to do at an offset that is not in the log
+    #[arg(long, value_enum, default_value_t = Policy::Error, ignore_case = true)]
+    on_out_of_range: Policy,
+    /// Print the whole record as an object, not just its value
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Policy {
+    Error,
+    Earliest,
+    Latest,
+}
+
+fn parse_start(text: &str) -> Result<Start, &'static str> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "beginning" => Ok(Start::Beginning),
+        "end" => Ok(Start::End),
+        number => number
+            .parse()
+            .ok()
+            .filter(|offset| *offset >= 0)
+            .map(Start::Offset)
+            .ok_or("give beginning, end, or an offset from 0"),
+    }
+}
+
+pub async fn run(options: Options) -> Result<()> {
+    let client = options.connection.open().await?;
+    tokio::spawn(report(client.events()));
+    let builder = client.consumer().start(options.offset).out_of_range(match options.on_out_of_range {
+        Policy::Error => OutOfRange::Error,
+        Policy::Earliest => OutOfRange::Earliest,
+        Policy::Latest => OutOfRange::Latest,
+    });
+    let consumer = match options.partition {
+        Some(partition) => builder.assign([(&options.topic, partition)]),
+        None => builder.assign_all(&options.topic),
+    };
+    let (mut consumer, mut out) = (consumer.await?, BufWriter::with_capacity(256 << 10, io::stdout()));
+    let printed = print(&mut consumer, &options, &mut out).await;
+    let flushed = out.flush();
+    client.close().await?;
+    printed.and(Ok(flushed?))
+}
+
+async fn print(consumer: &mut Consumer, options: &Options, out: &mut impl Write) -> Result<()> {
+    let (mut left, mut unfinished) =
+        (options.count.unwrap_or(usize::MAX), BTreeSet::from_iter(consumer.assignment()));
+    while left > 0 && !(options.exit_at_end && unfinished.is_empty()) {
+        let mut event = consumer.try_next()?;
+        if event.is_none() {
+            out.flush()?;
+            event = consumer.next().await?;
+        }
+        match event {
+            Some(ConsumerEvent::Records(records)) => {
+                for record in records.iter().take(left) {
+                    match options.json {
+                        true => json::write(out, &records, &record)?,
+                        false => out.write_all(record.value().unwrap_or_default())?,
+                    }
+                    out.write_all(b"\n")?;
+                }
+                left = left.saturating_sub(records.len());
+            }
+            Some(ConsumerEvent::End { partition, .. }) => _ = unfinished.remove(&partition),
+            Some(_) => {}
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+/// Says why nothing is coming, and what has been skipped.
+async fn report(mut events: ClientEvents) {
+    while let Some(event) = events.next().await {
+        let words = match event {
+            ClientEvent::AllBrokersDown => "all brokers are down; still trying".into(),
+            ClientEvent::Reconnected => "connected again".into(),
+            ClientEvent::PositionReset { partition, reason } => format!("moved {partition}: {reason}"),
+            _ => continue,
+        };
+        _ = writeln!(io::stderr(), "ksio: {words}");
+    }
+}

@@ -1,0 +1,134 @@
+//! The `ksio` command, against its own broker.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+
+use kafka_sansio::sim::EmbeddedBroker;
+
+fn spawn(arguments: &str) -> Child {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ksio"));
+    command
+        .args(arguments.split(' '))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+/// What it printed: to standard output if it succeeded, and to standard error if not.
+fn ksio(brokers: &str, arguments: &str, input: impl AsRef<[u8]>) -> Result<String, String> {
+    let mut child = spawn(&format!("{arguments} -b {brokers}"));
+    _ = child.stdin.take().unwrap().write_all(input.as_ref());
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+}
+
+fn first_line(child: &mut Child) -> String {
+    BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+}
+
+fn broker() -> (EmbeddedBroker, String) {
+    let broker = EmbeddedBroker::start().unwrap();
+    broker.cluster(|cluster| {
+        [("a", 1), ("b", 2)].map(|(name, partitions)| cluster.create_topic(name, partitions))
+    });
+    let bootstrap = broker.bootstrap();
+    (broker, bootstrap)
+}
+
+#[test]
+fn its_own_broker_takes_topics_and_records() {
+    let mut server = spawn("broker --port 0");
+    let brokers = first_line(&mut server);
+    let results = [
+        ksio(&brokers, "topics create orders --partitions 3", ""),
+        ksio(&brokers, "topics list", ""),
+        ksio(&brokers, "produce -t orders -p 2 -z zstd", "one\r\n\ntwo\nthree"),
+        ksio(&brokers, "consume -t orders -e", ""),
+        ksio(&brokers, "consume -t orders -p 2 -o 2 -c 1", ""),
+        ksio(&brokers, "consume -t orders -o end -e", ""),
+    ];
+    server.kill().unwrap();
+    server.wait().unwrap();
+    let table = "TOPIC   PARTITIONS  REPLICAS\norders           3         1\n";
+    assert_eq!(
+        results.map(Result::unwrap),
+        ["created topic orders\n", table, "", "one\n\ntwo\nthree\n", "two\n", ""]
+    );
+}
+
+#[test]
+fn keys_and_headers_come_from_flags() {
+    let (broker, brokers) = broker();
+    ksio(&brokers, r"produce -t a -K \t -H x=1=2 -H y", "\u{feff}k\tv\tw\nno key\n\t\n").unwrap();
+    let records = broker.cluster(|cluster| cluster.records(("a", 0)));
+    let fields: Vec<_> = records.iter().map(|record| (record.key(), record.value().unwrap())).collect();
+    assert_eq!(fields, [(Some(&b"k"[..]), &b"v\tw"[..]), (None, b"no key"), (Some(b""), b"")]);
+    assert_eq!(["x", "y"].map(|name| records[1].header(name).unwrap().value()), [Some(&b"1=2"[..]), None]);
+}
+
+#[test]
+fn json_is_lossless_and_can_be_piped_back() {
+    let (_broker, brokers) = broker();
+    let lines = concat!(
+        r#"{"topic":"a","partition":0,"offset":0,"timestamp":5,"key":null,"value":"é\n\"","headers":[]}"#,
+        "\n",
+        r#"{"topic":"a","partition":0,"offset":1,"timestamp":4,"key_base64":"/w==","value":null,"headers":["#,
+        r#"{"key":"h","value":""},{"key":"h","value":null},{"key_base64":"/g==","value_base64":"/QA="}]}"#,
+        "\n",
+    );
+    ksio(&brokers, "produce --json", format!("\r\n{}  \n", lines.replace("}\n", "} \r\n\n"))).unwrap();
+    assert_eq!(ksio(&brokers, "consume -t a -e --json", "").unwrap(), lines);
+    ksio(&brokers, "produce --json -t b -p 1", lines).unwrap();
+    let moved = lines.replace(r#""topic":"a","partition":0"#, r#""topic":"b","partition":1"#);
+    assert_eq!(ksio(&brokers, "consume -t b -e --json", "").unwrap(), moved);
+    ksio(&brokers, "produce --json -t a", "{}").unwrap();
+    assert!(
+        ksio(&brokers, "consume -t a -o 2 -e --json", "")
+            .unwrap()
+            .ends_with("\"key\":null,\"value\":null,\"headers\":[]}\n")
+    );
+}
+
+#[test]
+fn each_failure_is_named_and_exits_non_zero() {
+    let (broker, brokers) = broker();
+    let cases = [
+        (
+            "produce --json -t a",
+            "{\"value\":\"kept\"}\n{\"vlaue\":\"x\"}".into(),
+            "line 2: unknown field `vlaue`",
+        ),
+        ("produce --json", "{}".into(), "no `topic`"),
+        ("produce --json -t a", r#"{"value_base64":"!"}"#.into(), "not base64"),
+        ("produce -t a", "x".repeat(2_000_000), "too large"),
+        ("produce -t missing", String::new(), "\"missing\" does not exist"),
+        ("produce -t a -z brotli", String::new(), "brotli"),
+        ("consume -t a -o 99", String::new(), "out of range"),
+        ("topics create a", String::new(), "exists already"),
+        ("topics create a/b", String::new(), "not a valid topic name"),
+    ];
+    for (arguments, input, words) in cases {
+        let error = ksio(&brokers, arguments, input).unwrap_err();
+        assert!(error.contains(words), "{arguments}: {error}");
+    }
+    assert_eq!(ksio(&brokers, "consume -t a -o 99 -e --on-out-of-range earliest", "").unwrap(), "kept\n");
+    drop(broker);
+    assert!(ksio(&brokers, "topics list", "").unwrap_err().contains(&brokers));
+}
+
+#[test]
+fn a_line_is_sent_and_printed_while_the_input_is_still_open() {
+    let (_broker, brokers) = broker();
+    let (mut producing, mut consuming) =
+        (spawn(&format!("produce -t a -b {brokers}")), spawn(&format!("consume -t a -b {brokers}")));
+    writeln!(producing.stdin.as_mut().unwrap(), "now").unwrap();
+    assert_eq!(first_line(&mut consuming), "now");
+    drop(consuming.stdout.take());
+    writeln!(producing.stdin.take().unwrap(), "into a closed pipe").unwrap();
+    assert!(producing.wait().unwrap().success() && consuming.wait().unwrap().success());
+}
