@@ -4,7 +4,11 @@
 //! cargo run --release --example event_loop [-- HOST:PORT]
 //! ```
 
-#![allow(clippy::disallowed_methods, reason = "this is a host, so it may touch the world")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this is a host, so it may touch the world"
+)]
 
 use std::collections::HashMap;
 use std::error::Error;

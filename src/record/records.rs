@@ -6,8 +6,8 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::view::Origin;
-use super::{BatchBuilder, BatchHeader, Decoder, Header, Headers, Message, Record, TimestampType};
-use crate::base::{Pool, TopicPartition};
+use super::{BatchBuilder, BatchHeader, Decoder, Fetched, Header, Headers, Message, Record, TimestampType};
+use crate::base::{PartitionProblem, Pool, TopicPartition};
 
 /// The ends of a partition's log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +69,22 @@ impl Records {
         };
         records.watermarks = Watermarks { low: 0, high: records.next_offset, stable: records.next_offset };
         records
+    }
+
+    /// The chunks in the bytes of a log, up to the first error. It is for benchmarks and fuzzing.
+    #[doc(hidden)]
+    pub fn decode(
+        log: Bytes,
+        max_inflated_bytes: usize,
+    ) -> impl Iterator<Item = Result<Self, PartitionProblem>> {
+        let mut decoder = Decoder::new(max_inflated_bytes);
+        let mut rest =
+            Some(Fetched::new(TopicPartition::new("", 0), 0, Watermarks::default(), (log, 0), Vec::new()));
+        std::iter::from_fn(move || {
+            let chunk = decoder.next_chunk(rest.as_mut().filter(|rest| !rest.is_empty())?);
+            rest.take_if(|_| chunk.is_err());
+            Some(chunk)
+        })
     }
 
     pub(super) fn empty(partition: TopicPartition, next_offset: i64, watermarks: Watermarks) -> Self {

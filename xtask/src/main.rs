@@ -66,8 +66,8 @@ fn main() -> Result<()> {
 
 impl ClusterOptions {
     fn plan(&self) -> Result<Plan> {
-        // Compaction and the expiry of producers must come soon enough for a test to see them.
-        let properties = "log.cleaner.backoff.ms=200\nproducer.id.expiration.check.interval.ms=500".into();
+        // Compaction must come soon enough for a test to see it.
+        let properties = "log.cleaner.backoff.ms=200".into();
         Ok(Plan { properties, ..Plan::new(Release::get(&self.version)?, self.nodes, self.port) })
     }
 }
@@ -76,14 +76,12 @@ fn test(options: &ClusterOptions, arguments: &[String]) -> Result<()> {
     Release::get(NEWEST)?.compile_programs()?;
     let cargo = || {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo
-            .args(["test", "--package", "xtask", "--features", "suite", "--test", "kafka"])
-            .current_dir(root());
+        cargo.args(["test", "--package", "xtask", "--test", "kafka"]).current_dir(root());
         cargo
     };
     run(cargo().arg("--no-run"))?;
     let cluster =
         std::env::var_os("KSIO_TEST_BROKERS").is_none().then(|| options.plan()?.start()).transpose()?;
     let brokers = cluster.as_ref().map(|cluster| ("KSIO_TEST_BROKERS", cluster.bootstrap()));
-    run(cargo().envs(brokers).env("KSIO_TEST_VERSION", &options.version).arg("--").args(arguments))
+    run(cargo().envs(brokers).arg("--").args(arguments))
 }
