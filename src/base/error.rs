@@ -193,6 +193,12 @@ pub enum PartitionProblem {
     #[error("the batch at offset {offset} cannot be decoded: {problem}; seek {} to skip it",
         next.map_or("past it".into(), |next| format!("to {next}")))]
     Undecodable { offset: i64, next: Option<i64>, problem: Malformed },
+    /// The position was `offset`, but an unclean election has dropped the log from `diverged_at` on.
+    /// What was read from there is gone, and other records may have taken its offsets.
+    #[error(
+        "the log was truncated at offset {diverged_at}, before the position {offset}; seek to {diverged_at} to go on"
+    )]
+    Truncated { offset: i64, diverged_at: i64 },
     /// The topic was deleted and made again, so the position means nothing.
     #[error("the topic was deleted and created again; seek to go on in the new one")]
     Recreated,

@@ -20,21 +20,32 @@ pub(crate) struct Reply<T, E: From<Error> = Error>(Option<Arc<Mutex<Slot<Result<
 struct Slot<T> {
     value: Option<T>,
     waker: Option<Waker>,
+    on_take: Option<Box<dyn FnOnce() + Send>>,
+}
+
+impl<T> Slot<T> {
+    fn new(value: Option<T>) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self { value, waker: None, on_take: None }))
+    }
+
+    fn take(&mut self) -> Option<T> {
+        self.value.take().inspect(|_| self.on_take.take().into_iter().for_each(|taken| taken()))
+    }
 }
 
 pub(crate) fn pending<T, E: From<Error>>() -> (Reply<T, E>, Pending<T, E>) {
-    let slot = Arc::new(Mutex::new(Slot { value: None, waker: None }));
+    let slot = Slot::new(None);
     (Reply(Some(slot.clone())), Pending(slot))
 }
 
 impl<T, E> Pending<T, E> {
     /// The result, if the operation has ended. It is given once.
     pub fn try_take(&mut self) -> Option<Result<T, E>> {
-        lock(&self.0).value.take()
+        lock(&self.0).take()
     }
 
     pub(crate) fn ready(result: Result<T, E>) -> Self {
-        Self(Arc::new(Mutex::new(Slot { value: Some(result), waker: None })))
+        Self(Slot::new(Some(result)))
     }
 }
 
@@ -43,7 +54,7 @@ impl<T, E> Future for Pending<T, E> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut slot = lock(&self.0);
-        if let Some(value) = slot.value.take() {
+        if let Some(value) = slot.take() {
             return Poll::Ready(value);
         }
         slot.waker = Some(cx.waker().clone());
@@ -60,6 +71,12 @@ impl<T, E> fmt::Debug for Pending<T, E> {
 impl<T, E: From<Error>> Reply<T, E> {
     pub fn send(mut self, result: Result<T, E>) {
         self.fill(|| result);
+    }
+
+    /// As `send`, and calls `taken` if and when the result is taken.
+    pub fn send_noting(self, result: Result<T, E>, taken: impl FnOnce() + Send + 'static) {
+        self.0.iter().zip([taken]).for_each(|(slot, taken)| lock(slot).on_take = Some(Box::new(taken)));
+        self.send(result);
     }
 
     /// Whether nobody holds the [`Pending`] any more.

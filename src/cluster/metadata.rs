@@ -85,6 +85,8 @@ pub(super) struct Changes {
     pub moved: Vec<Address>,
     /// Whether the broker that answered may be lagging.
     pub doubtful: bool,
+    /// Set if the answer told nothing, with its code.
+    pub useless: Option<ErrorCode>,
 }
 
 impl Metadata {
@@ -146,6 +148,10 @@ impl Metadata {
         topic.absence.as_ref().filter(|_| topic.gone).map(|(error, _)| error)
     }
 
+    pub fn cluster_id(&self) -> Option<&str> {
+        self.cluster_id.as_deref()
+    }
+
     pub fn address(&self, node: NodeId) -> Option<&Address> {
         self.brokers.get(&node)
     }
@@ -194,7 +200,7 @@ impl Metadata {
     ) -> Result<Changes, Error> {
         let Answer { body: mut response, version } = answer;
         if response.brokers.is_empty() || response.error_code != ErrorCode::NONE {
-            return Ok(Changes { doubtful: true, ..Changes::default() });
+            return Ok(Changes { useless: Some(response.error_code), ..Changes::default() });
         }
         if let Some(found) = response.cluster_id.take() {
             let expected = self.cluster_id.get_or_insert_with(|| found.clone());

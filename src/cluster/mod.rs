@@ -88,7 +88,8 @@ impl Cluster {
                 Ok(changes) => changes,
                 Err(error) => return self.fatal = Some(error),
             };
-            self.refresh.judge(question, changes.doubtful);
+            self.refresh.judge(question, &changes, now, &mut self.rng);
+            self.connections.pin_cluster(self.metadata.cluster_id());
             self.connections.depose(|route| {
                 let leads = matches!(route.purpose, Purpose::Produce | Purpose::Fetch(_) | Purpose::Control);
                 changes.gone.contains(&route.address) || leads && changes.demoted.contains(&route.address)
@@ -113,7 +114,7 @@ impl Cluster {
             }
             self.report_outage();
         }
-        self.ask_for_metadata(alarm) || answered
+        self.ask_for_metadata(alarm) || answered || self.fatal.is_some()
     }
 
     /// Asks for fresh metadata once, because a broker's answer has contradicted it.
@@ -237,6 +238,15 @@ impl Cluster {
 
     fn report_outage(&mut self) {
         let all_down = self.metadata.addresses().all(|address| self.connections.failure(address).is_some());
+        // One address may have been reused. If no broker is left, the cluster has been replaced.
+        let mut failures = self
+            .metadata
+            .addresses()
+            .filter_map(|address| self.connections.failure(address))
+            .filter(|_| all_down);
+        self.fatal = failures
+            .find(|failure| matches!(failure.error, Error::ClusterChanged { .. }))
+            .map(|failure| failure.error.clone());
         if all_down != std::mem::replace(&mut self.all_down, all_down) {
             self.surroundings.events.push(if all_down {
                 ClientEvent::AllBrokersDown

@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+use super::metadata::Changes;
 use super::{Cluster, RETRY};
-use crate::base::{Address, Alarm, Instant, Pending};
+use crate::base::{Address, Alarm, ErrorCode, Instant, Pending};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::metadata::{MetadataRequest, MetadataRequestTopic, MetadataResponse};
 
@@ -54,6 +55,11 @@ pub(super) struct Refresh {
     not_before: Instant,
     /// The broker that last gave an answer with no sign of lag.
     trusted: Option<Address>,
+    /// Answers in a row that told nothing, and until when nothing is asked because of them.
+    useless: u32,
+    silent_until: Instant,
+    /// A broker has told us to go back to the bootstrap list (KIP-1102).
+    prefers_seeds: bool,
     /// Random, so that clients spread over the brokers.
     rotation: usize,
 }
@@ -70,6 +76,9 @@ impl Refresh {
             streak: 0,
             not_before: Instant::ZERO,
             trusted: None,
+            useless: 0,
+            silent_until: Instant::ZERO,
+            prefers_seeds: false,
             rotation,
         }
     }
@@ -99,12 +108,20 @@ impl Refresh {
         }
     }
 
-    pub fn judge(&mut self, question: Question, doubtful: bool) {
+    pub fn judge(&mut self, question: Question, changes: &Changes, now: Instant, rng: &mut Rng) {
+        if let Some(code) = changes.useless {
+            (self.trusted, self.rotation, self.useless) =
+                (None, self.rotation + 1, self.useless.saturating_add(1));
+            self.silent_until = now + RETRY.wait(self.useless, rng);
+            self.prefers_seeds |= code == ErrorCode::REBOOTSTRAP_REQUIRED;
+            return;
+        }
+        (self.useless, self.prefers_seeds) = (0, false);
         if question.complete {
             self.completed_at = self.completed_at.max(question.asked_at);
             self.unsettled_from.take_if(|first| question.number >= *first);
         }
-        if !doubtful {
+        if !changes.doubtful {
             self.trusted = Some(question.address);
         }
     }
@@ -125,6 +142,9 @@ impl Cluster {
                 || self.metadata.known_since.is_none()
                 || !self.metadata.has_new_topics())
         {
+            return false;
+        }
+        if !alarm.passed(refresh.silent_until) {
             return false;
         }
         let latest = refresh.asking.last().filter(|(question, _)| question.number == refresh.last_number);
@@ -157,10 +177,14 @@ impl Cluster {
                 && self.connections.failure(address).is_none()
                 && !self.connections.stalled().any(|stalled| stalled == *address)
         };
-        let Refresh { trusted, rotation, streak, .. } = &self.refresh;
+        let Refresh { trusted, rotation, streak, prefers_seeds, .. } = &self.refresh;
         let brokers = rotated(self.metadata.addresses(), *rotation);
         let seeds = rotated(self.seeds.iter(), *rotation);
-        let healthy: Vec<_> = brokers.clone().filter(is_healthy).take(SECOND_OPINIONS).collect();
+        let healthy: Vec<_> = brokers
+            .clone()
+            .filter(|address| !prefers_seeds && is_healthy(address))
+            .take(SECOND_OPINIONS)
+            .collect();
         let trusted = trusted.as_ref().filter(is_healthy).filter(|_| !second_opinion);
         let turn = if second_opinion { *streak as usize % healthy.len().max(1) } else { 0 };
         let chosen = trusted.or(healthy.get(turn).copied()).or_else(|| seeds.clone().find(is_healthy));

@@ -6,11 +6,11 @@
 //!             ▲────────┘ retriable error, after a backoff
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Cluster, Metadata, RETRY, Watch};
-use crate::base::{Address, Alarm, Error, Instant, Pending, TopicPartition};
+use crate::base::{Address, Alarm, Error, Instant, Pending, Reply, TopicPartition, pending};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::Request;
 
@@ -92,20 +92,32 @@ impl Router {
         call: C,
         then: impl FnOnce(Vec<Result<C::Output, Error>>, &mut Cluster, &mut Router) + Send + 'static,
     ) {
-        let parts = call
-            .targets()
-            .into_iter()
-            .map(|target| Part { target, state: State::Unsent, obstacle: None })
-            .collect();
-        let mut running = Running {
-            call,
-            parts,
-            watches: BTreeMap::new(),
-            sent: Vec::new(),
-            failures: 0,
-            retry_at: Instant::ZERO,
-        };
+        let mut running = Running::new(call);
         self.wait(move |cluster, since, alarm| running.step(cluster, since, alarm), then);
+    }
+
+    /// Starts a call that changes nothing, and so is given up if its result is dropped.
+    pub fn ask<C: Call, T: Send + 'static>(
+        &mut self,
+        call: C,
+        read: fn(Vec<Result<C::Output, Error>>) -> Result<T, Error>,
+    ) -> Pending<T> {
+        let ((reply, result), mut running) = (pending(), Running::new(call));
+        let mut reply: Option<Reply<T>> = Some(reply);
+        let poll = move |cluster: &mut Cluster, since, alarm: &mut Alarm| {
+            if !reply.as_ref()?.is_abandoned() {
+                let results = running.step(cluster, since, alarm)?;
+                reply.take()?.send(read(results));
+            }
+            Some(())
+        };
+        self.wait(poll, |(), _, _| ());
+        result
+    }
+
+    /// As [`ask`](Self::ask), for a call that has one part.
+    pub fn ask_one<C: Call>(&mut self, call: C) -> Pending<C::Output> {
+        self.ask(call, only)
     }
 
     /// Starts a call that has one part.
@@ -114,9 +126,7 @@ impl Router {
         call: C,
         then: impl FnOnce(Result<C::Output, Error>, &mut Cluster, &mut Router) + Send + 'static,
     ) {
-        self.call(call, |mut results, cluster, router| {
-            then(results.pop().unwrap_or(Err(Error::Closed)), cluster, router)
-        });
+        self.call(call, |results, cluster, router| then(only(results), cluster, router));
     }
 
     /// Calls `then` once the cluster has answered, or cannot be reached.
@@ -157,6 +167,10 @@ impl Router {
     }
 }
 
+fn only<T>(mut results: Vec<Result<T, Error>>) -> Result<T, Error> {
+    results.pop().unwrap_or(Err(Error::Closed))
+}
+
 struct Running<C: Call> {
     call: C,
     parts: Vec<Part<C::Output>>,
@@ -164,6 +178,8 @@ struct Running<C: Call> {
     sent: Vec<Sent<C::Request>>,
     failures: u32,
     retry_at: Instant,
+    /// When it last had to wait for the cluster or a topic to be found.
+    waited_at: Instant,
 }
 
 struct Part<T> {
@@ -186,6 +202,16 @@ struct Sent<R: Request> {
 }
 
 impl<C: Call> Running<C> {
+    fn new(call: C) -> Self {
+        let parts = call
+            .targets()
+            .into_iter()
+            .map(|target| Part { target, state: State::Unsent, obstacle: None })
+            .collect();
+        let (watches, sent, retry_at, waited_at) = Default::default();
+        Self { call, parts, watches, sent, failures: 0, retry_at, waited_at }
+    }
+
     fn step(
         &mut self,
         cluster: &mut Cluster,
@@ -197,13 +223,12 @@ impl<C: Call> Running<C> {
             self.send(cluster, since, alarm);
         }
         // The waits for the cluster and for topics have deadlines of their own, and come on top.
-        let settings = &cluster.settings;
-        let waits_for_topic = self.watches.values().any(|watch| cluster.metadata.view(watch).is_none());
-        let patience =
-            if waits_for_topic { settings.wait_for_topics } else { self.call.terms(&cluster.metadata).wait };
-        let timeout = settings.operation_timeout.saturating_add(patience);
-        let expired =
-            cluster.metadata.known_since.is_some_and(|known| alarm.passed(since.max(known) + timeout));
+        let is_missing = |watch| cluster.metadata.view(watch).is_none();
+        let waits = cluster.metadata.known_since.is_none() || self.watches.values().any(is_missing);
+        self.waited_at = if waits { alarm.now } else { self.waited_at.max(since) };
+        let timeout =
+            cluster.settings.operation_timeout.saturating_add(self.call.terms(&cluster.metadata).wait);
+        let expired = !waits && alarm.passed(self.waited_at + timeout);
         if !expired && !self.parts.iter().all(|part| matches!(part.state, State::Done(_))) {
             return None;
         }
@@ -254,15 +279,22 @@ impl<C: Call> Running<C> {
     fn send(&mut self, cluster: &mut Cluster, since: Instant, alarm: &mut Alarm) {
         let mut groups: BTreeMap<Address, BTreeMap<&Target, usize>> = BTreeMap::new();
         let mut failed = Vec::new();
+        // A request may name a partition once, so parts with one target go one after another.
+        let mut taken = BTreeSet::new();
         for (index, part) in
-            self.parts.iter().enumerate().filter(|(_, part)| matches!(part.state, State::Unsent))
+            self.parts.iter().enumerate().filter(|(_, part)| !matches!(part.state, State::Done(_)))
         {
+            if !taken.insert(&part.target) || matches!(part.state, State::Sent) {
+                continue;
+            }
             match locate(&part.target, &mut self.watches, cluster, since, alarm) {
-                // A request may name a partition once, so a second part for it goes in the next.
                 Some(Ok(address)) => {
                     _ = groups.entry(address).or_default().entry(&part.target).or_insert(index)
                 }
-                Some(Err(error)) => failed.push((index, error)),
+                Some(Err(error)) => {
+                    taken.remove(&part.target);
+                    failed.push((index, error));
+                }
                 None => {}
             }
         }

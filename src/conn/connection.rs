@@ -33,8 +33,8 @@ pub(super) struct Connection {
     /// Whether the host has been told to write and has not finished.
     writing: bool,
     pub stalled: bool,
-    /// The broker has lost a leadership since the oldest request was sent.
-    pub deposed: bool,
+    /// The broker has lost a leadership since set-up began.
+    deposed: bool,
 }
 
 enum Stage {
@@ -87,6 +87,12 @@ impl Connection {
         quiet && self.queued.is_empty()
     }
 
+    /// Gives up on what is waiting now, as soon as it stalls.
+    pub fn depose(&mut self) {
+        self.deposed = true;
+        self.session().into_iter().for_each(Session::depose);
+    }
+
     pub fn push(&mut self, exchange: Exchange) {
         self.queued.push_back(exchange);
     }
@@ -122,6 +128,11 @@ impl Connection {
             self.try_next_address(self.error(problem), dialer, alarm.now).map_err(End::Failed)?;
         }
         self.stalled = alarm.passed(self.started + STALL);
+        if self.stalled && self.deposed && !self.queued.is_empty() {
+            return Err(End::Failed(
+                self.error(format!("the broker was replaced as leader {}", self.doing())),
+            ));
+        }
         Ok(())
     }
 
@@ -139,13 +150,13 @@ impl Connection {
             self.waiters.drain(..).for_each(|waiter| waiter.send(Ok(())));
         }
         let Some((api, due)) = session.oldest() else {
-            (self.stalled, self.deposed) = (false, false);
+            self.stalled = false;
             let idle_at = session.progress_at.max(session.throttled_until) + dialer.settings.idle_timeout;
             return if !answered && alarm.passed(idle_at) { Err(End::Idle) } else { Ok(answered) };
         };
         self.stalled = alarm.passed(due + STALL);
         let timeout = dialer.settings.request_timeout;
-        let problem = match (alarm.passed(due + timeout), self.stalled && self.deposed) {
+        let problem = match (alarm.passed(due + timeout), self.stalled && session.is_deposed()) {
             (true, _) => format!("no answer to a {api:?} request in {timeout:.1?}"),
             (_, true) => {
                 format!("no answer to a {api:?} request, and the broker has been replaced as leader")
@@ -205,7 +216,8 @@ impl Connection {
         if matches!(self.stage, Stage::Connecting) {
             let (address, client_id) = (self.route.address.clone(), dialer.settings.client_id.clone());
             let link = dialer.link(&address)?;
-            self.stage = Stage::Open(Box::new(Session::new(address, client_id, link, now)));
+            self.stage =
+                Stage::Open(Box::new(Session::new(address, client_id, dialer.cluster_id.clone(), link, now)));
         }
         Ok(())
     }

@@ -54,6 +54,7 @@ pub(super) struct Dialer {
     pub settings: ConnectionSettings,
     pub actions: VecDeque<Action>,
     pub events: EventLog,
+    pub cluster_id: Option<std::sync::Arc<str>>,
     sockets: BTreeMap<SocketId, Route>,
     last_socket: u64,
     frame_pool: Pool,
@@ -84,6 +85,7 @@ impl Connections {
             events: surroundings.events.clone(),
             sockets: BTreeMap::new(),
             last_socket: 0,
+            cluster_id: None,
             frame_pool: Pool::keeping(KEPT_FRAME_BYTES),
         };
         Ok(Self { open: BTreeMap::new(), failures: BTreeMap::new(), dialer, rng, lost_one: false })
@@ -127,6 +129,15 @@ impl Connections {
             .all(|newest| newest >= version)
     }
 
+    /// Makes each new connection check that its broker belongs to this cluster.
+    pub fn pin_cluster(&mut self, id: Option<&str>) {
+        self.dialer.cluster_id = id.map(Into::into);
+    }
+
+    pub fn is_backing_off(&self, address: &Address, now: Instant) -> bool {
+        self.failure(address).is_some_and(|failure| now < failure.retry_at)
+    }
+
     pub fn failure(&self, address: &Address) -> Option<&Failure> {
         self.failures.get(address)
     }
@@ -141,7 +152,7 @@ impl Connections {
         self.open
             .iter_mut()
             .filter(|(route, _)| picks(route))
-            .for_each(|(_, connection)| connection.deposed = true);
+            .for_each(|(_, connection)| connection.depose());
     }
 
     /// Closes the connections that `picks`, and fails their requests with `error`.
@@ -197,14 +208,20 @@ impl Connections {
     }
 
     pub fn handle_read(&mut self, socket: SocketId, count: usize, now: Instant) {
-        let mut became_ready = false;
+        let (mut was_ready, mut is_ready) = (false, false);
         self.handle(socket, now, |connection, dialer| {
-            let was_ready = connection.is_ready();
+            was_ready = connection.is_ready();
             let read = connection.session().map_or(Ok(()), |session| session.handle_read(count, now));
-            became_ready = !was_ready && connection.is_ready();
+            is_ready = connection.is_ready();
             read.or_else(|error| connection.try_next_address(error, dialer, now))
         });
-        if let (Some(route), true) = (self.dialer.sockets.get(&socket), became_ready) {
+        // An old connection that works says nothing of new ones, unless nobody is trying those any more.
+        if let Some(route) = self.dialer.sockets.get(&socket).filter(|_| is_ready)
+            && self
+                .failures
+                .get(&route.address)
+                .is_some_and(|failure| !was_ready || now > failure.retry_at + RECONNECT.longest)
+        {
             self.failures.remove(&route.address);
         }
     }

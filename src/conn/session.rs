@@ -1,7 +1,7 @@
 //! Requests and responses on an open socket.
 //!
 //! ```text
-//! Negotiating ──refused──▶ Negotiating (older version) ──agreed──▶ Ready
+//! Negotiating ──refused──▶ Negotiating (older version) ──agreed──▶ Verifying ──same cluster──▶ Ready
 //! ```
 
 use std::collections::VecDeque;
@@ -14,7 +14,8 @@ use super::exchange::Exchange;
 use super::versions::{self, Negotiation, Versions};
 use crate::base::{Address, Error, Instant, Malformed};
 use crate::link::{Link, LinkError};
-use crate::wire::{Api, encode_request};
+use crate::wire::metadata::MetadataRequest;
+use crate::wire::{Api, decode_response, encode_request};
 
 /// Brokers throttle for seconds. A longer time would be as good as a hang, so it is cut to this.
 const LONGEST_THROTTLE: Duration = Duration::from_secs(300);
@@ -22,6 +23,8 @@ const LONGEST_THROTTLE: Duration = Duration::from_secs(300);
 pub(super) struct Session {
     address: Address,
     client_id: Arc<str>,
+    /// The cluster that the broker must belong to, if that is known yet.
+    cluster_id: Option<Arc<str>>,
     pub link: Link,
     stage: Stage,
     correlation_id: i32,
@@ -37,7 +40,15 @@ pub(super) struct Session {
 }
 
 enum Stage {
-    Negotiating { asked: i16 },
+    Negotiating {
+        asked: i16,
+    },
+    /// An address can pass to another cluster, which would take our records as its own.
+    Verifying {
+        versions: Versions,
+        version: i16,
+        expected: Arc<str>,
+    },
     Ready(Versions),
 }
 
@@ -47,13 +58,22 @@ struct InFlight {
     correlation_id: i32,
     /// Where its last byte is in the stream.
     end: u64,
+    /// The broker has lost a leadership since it was sent.
+    deposed: bool,
 }
 
 impl Session {
-    pub fn new(address: Address, client_id: Arc<str>, link: Link, now: Instant) -> Self {
+    pub fn new(
+        address: Address,
+        client_id: Arc<str>,
+        cluster_id: Option<Arc<str>>,
+        link: Link,
+        now: Instant,
+    ) -> Self {
         let mut session = Self {
             address,
             client_id,
+            cluster_id,
             link,
             stage: Stage::Negotiating { asked: versions::FIRST_TRY },
             correlation_id: 0,
@@ -83,6 +103,14 @@ impl Session {
         Some((exchange.api, self.progress_at.max(self.throttled_until) + exchange.terms.wait))
     }
 
+    pub fn depose(&mut self) {
+        self.in_flight.iter_mut().chain(&mut self.unwritten).for_each(|request| request.deposed = true);
+    }
+
+    pub fn is_deposed(&self) -> bool {
+        self.in_flight.front().or(self.unwritten.front()).is_some_and(|oldest| oldest.deposed)
+    }
+
     /// Sends a request on a session that is ready. Returns false if it has failed at once.
     pub fn send(&mut self, mut exchange: Exchange, now: Instant) -> bool {
         let Stage::Ready(versions) = &self.stage else { return false };
@@ -101,7 +129,7 @@ impl Session {
         let correlation_id = self.next_correlation_id();
         let end = self.link.send(exchange.messages.encode(version, correlation_id, &self.client_id));
         let queue = if exchange.terms.answered { &mut self.in_flight } else { &mut self.unwritten };
-        queue.push_back(InFlight { exchange, version, correlation_id, end });
+        queue.push_back(InFlight { exchange, version, correlation_id, end, deposed: false });
         true
     }
 
@@ -127,6 +155,7 @@ impl Session {
         while let Some(frame) = self.link.next_frame() {
             match self.stage {
                 Stage::Negotiating { asked } => self.handle_versions(&frame, asked)?,
+                Stage::Verifying { .. } => self.handle_identity(&frame)?,
                 Stage::Ready(_) => {
                     self.handle_response(&frame, now).map_err(|problem| self.malformed(problem))?
                 }
@@ -151,11 +180,39 @@ impl Session {
         match versions::read_answer(frame, asked, self.correlation_id)
             .map_err(|problem| self.malformed(problem))?
         {
-            Negotiation::Agreed(versions) => self.stage = Stage::Ready(versions),
+            Negotiation::Agreed(versions) => self.verify(versions),
             Negotiation::AskAgainWith(version) => self.negotiate(version),
             Negotiation::Refused(code) => {
                 return Err(Error::broker(code, format_args!("versions of {}", self.address), None));
             }
+        }
+        Ok(())
+    }
+
+    fn verify(&mut self, versions: Versions) {
+        let (Some(expected), Ok(version)) =
+            (self.cluster_id.clone(), versions.choose(Api::Metadata, i16::MAX))
+        else {
+            return self.stage = Stage::Ready(versions);
+        };
+        let (request, correlation_id) =
+            (MetadataRequest { topics: Some(Vec::new()), ..Default::default() }, self.next_correlation_id());
+        self.link.send(encode_request(&request, version, correlation_id, &self.client_id));
+        self.stage = Stage::Verifying { versions, version, expected };
+    }
+
+    fn handle_identity(&mut self, frame: &Bytes) -> Result<(), Error> {
+        let Stage::Verifying { versions, version, expected } = &self.stage else { return Ok(()) };
+        let response = decode_response::<MetadataRequest>(frame, *version, self.correlation_id);
+        match response.map_err(|problem| self.malformed(problem))?.cluster_id {
+            Some(found) if found != **expected => {
+                return Err(Error::ClusterChanged {
+                    address: self.address.clone(),
+                    expected: expected.clone(),
+                    found: found.into(),
+                });
+            }
+            _ => self.stage = Stage::Ready(versions.clone()),
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use crate::wire::{Api, decode_response};
 /// second round trip.
 pub(super) const FIRST_TRY: i16 = 3;
 
+#[derive(Clone)]
 pub(super) struct Versions(BTreeMap<i16, RangeInclusive<i16>>);
 
 pub(super) enum Negotiation {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, IoSlice};
 use std::net::SocketAddr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -13,7 +14,7 @@ use crate::base::{Alarm, ClientEvent, Error, Host, Instant, Mailbox, Reply, Sock
 use crate::cluster::{Cluster, Router};
 use crate::conn::Action;
 use crate::fetch::Fetcher;
-use crate::produce::{Failures, FlushError, Sender};
+use crate::produce::{Failures, FlushError, Report, Sender};
 
 /// Producers that have gone leave their unseen failures for the client's close. Past this many, the
 /// oldest is reported to the host at once.
@@ -189,10 +190,9 @@ impl Engine {
             .extract_if(.., |fetcher| fetcher.step(cluster, router, alarm))
             .for_each(|fetcher| fetcher.finish(None));
         let again = router.step(cluster, alarm) | cluster.end(alarm);
-        self.unseen.retain(Failures::has_unseen);
+        self.unseen.retain(Failures::has_unheard);
         while self.unseen.len() > KEPT_FAILURES && matches!(self.life, Life::Running) {
-            let report = self.unseen.remove(0).report();
-            self.report_loss(report);
+            self.unseen.remove(0);
         }
         if let Life::Closing { since, .. } = self.life {
             let overdue =
@@ -249,27 +249,18 @@ impl Engine {
         self.cluster.connections.close(|_| true, |_| Error::Closed);
         self.cluster.surroundings.events.end();
         self.deadline = None;
-        let report = self.unseen.iter_mut().map(Failures::report).fold(Ok(()), FlushError::merge);
-        if replies.iter().all(Reply::is_abandoned) {
-            self.report_loss(report.clone());
-        }
-        let result = report.and(error.map_or(Ok(()), |error| Err(error.clone().into())));
-        replies.into_iter().for_each(|reply| reply.send(result.clone()));
-    }
-
-    fn report_loss(&self, report: Result<(), FlushError>) {
-        if let Err(error) = report {
-            self.cluster
-                .surroundings
-                .host
-                .report_loss(&format!("{error} (no flush or close was awaited to report this)"));
-        }
+        let mut report = Report::default();
+        self.unseen.drain(..).for_each(|mut failures| report.join(&failures.report()));
+        let otherwise = error.map_or(Ok(()), |error| Err(error.clone().into()));
+        replies.into_iter().for_each(|reply| report.clone().send(reply, otherwise.clone()));
     }
 }
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        self.stop(Some(&Error::Closed));
+        // After a panic in a turn the machines may panic again, which must not abort the process.
+        // What is dropped then still answers its waiters.
+        _ = catch_unwind(AssertUnwindSafe(|| self.stop(Some(&Error::Closed))));
     }
 }
 

@@ -3,14 +3,20 @@
 use super::Fetcher;
 use super::fetcher::{Reader, State};
 use super::locate::Goal;
+use super::session::Session;
 use super::shelf::{Item, Slot};
-use crate::base::{Alarm, Error, ErrorCode, Instant, NodeId, PartitionProblem, TopicPartition, Uuid};
+use crate::base::{
+    Alarm, Error, ErrorCode, Instant, LeaderEpoch, NodeId, PartitionProblem, TopicPartition, Uuid,
+};
 use crate::cluster::{Cluster, Isolation, RETRY};
 use crate::record::{Fetched, Watermarks};
 use crate::wire::fetch::{FetchResponse, PartitionData};
 
 /// An error that may or may not pass, such as one that the broker did not expect, is tried this often.
 const DOUBTFUL_TRIES: u32 = 5;
+
+/// After this long on a follower, the leader is asked again which one is best.
+const FOLLOWER_LEASE: std::time::Duration = std::time::Duration::from_secs(300);
 
 /// One partition of a response, as data to decode from `position`. `frame_bytes` is about the
 /// size of the response.
@@ -58,10 +64,26 @@ impl Fetcher {
                 Err(error) => self.handle_failure(node, error, cluster, alarm.now),
             }
         }
+    }
+
+    /// Lets partitions go on whose backoff is over, or whose follower has left the cluster.
+    pub(super) fn end_waits(&mut self, cluster: &Cluster, alarm: &mut Alarm) {
         while let Some((_, slot)) = self.retries.first().copied().filter(|(at, _)| alarm.passed(*at)) {
             self.retries.pop_first();
             if let State::Waiting(offset) = self.readers[slot].state {
                 self.set_state(slot, State::Fetching(offset), alarm.now);
+            }
+        }
+        let gone: Vec<_> =
+            self.sessions.keys().copied().filter(|node| cluster.metadata.address(*node).is_none()).collect();
+        gone.into_iter().for_each(|node| self.leave_follower(node, alarm.now));
+    }
+
+    /// Sends the partitions that read from `node` as a follower back to their leaders.
+    fn leave_follower(&mut self, node: NodeId, now: Instant) {
+        for slot in Vec::from_iter(self.sessions.get(&node).into_iter().flat_map(Session::members)) {
+            if self.readers[slot].follower.take().is_some() {
+                self.place(slot, now);
             }
         }
     }
@@ -74,6 +96,7 @@ impl Fetcher {
         if !error.is_retriable() && !std::mem::replace(&mut session.faulted, true) {
             self.shared.supply(|shelf| shelf.push(0, Item::Fault(error)));
         }
+        self.leave_follower(node, now);
     }
 
     fn handle_response(
@@ -98,21 +121,29 @@ impl Fetcher {
                     .as_ref()
                     .and_then(|name| self.topics.get(name)?.slots.get(&data.partition_index).copied());
                 let Some(slot) = slot else { continue };
-                if data.error_code == ErrorCode::NONE {
+                if data.error_code == ErrorCode::NONE && data.high_watermark >= 0 {
                     self.readers[slot].watermarks = Some(read_watermarks(&data));
                     news.heard.push(slot);
                 }
-                match self.asked_offset(node, slot) {
-                    Some(offset) if data.error_code == ErrorCode::NONE => {
-                        let (partition, isolation) =
-                            (self.readers[slot].partition.clone(), self.shared.settings.isolation);
-                        let fetched = to_fetched(partition, offset, data, isolation, frame_bytes);
-                        self.handle_data(node, slot, fetched, first, &mut news, now);
-                    }
-                    Some(offset) => self.handle_error(slot, offset, data.error_code, cluster, now),
-                    None => {}
+                let Some(offset) = self.asked_offset(node, slot) else { continue };
+                if self.is_redirected(slot, offset, &data, cluster, now) {
+                    continue;
                 }
+                let (partition, isolation) =
+                    (self.readers[slot].partition.clone(), self.shared.settings.isolation);
+                self.handle_data(
+                    node,
+                    slot,
+                    to_fetched(partition, offset, data, isolation, frame_bytes),
+                    first,
+                    &mut news,
+                    now,
+                );
             }
+        }
+        // What is kept must not hold on to a frame whose other bytes were dropped, and are not counted.
+        if news.items.iter().map(|(_, item)| item.size()).sum::<usize>() < frame_bytes / 2 {
+            news.items.iter_mut().for_each(|(_, item)| item.detach());
         }
         let session = self.sessions.entry(node).or_default();
         session.advance(response.session_id);
@@ -130,6 +161,46 @@ impl Fetcher {
                 .for_each(|slot| shelf.cursors[slot].watermarks = self.readers[slot].watermarks);
             news.items.into_iter().for_each(|(generation, item)| shelf.push(generation, item));
         });
+    }
+
+    /// Acts on an answer that has no data to give, but an error, a truncation or a follower to read from.
+    fn is_redirected(
+        &mut self,
+        slot: Slot,
+        offset: i64,
+        data: &PartitionData,
+        cluster: &mut Cluster,
+        now: Instant,
+    ) -> bool {
+        let reader = &mut self.readers[slot];
+        let (failed, diverged) = (data.error_code != ErrorCode::NONE, data.diverging_epoch.end_offset >= 0);
+        let follower = Some(NodeId(data.preferred_read_replica))
+            .filter(|node| node.0 >= 0 && Some(*node) != reader.session);
+        if reader.follower.take_if(|(_, until)| failed || diverged || *until <= now).is_some() {
+            // A follower may only be lagging, so the leader decides.
+            reader.failures += u32::from(failed || diverged);
+            self.wait(slot, offset, cluster, now);
+        } else if failed {
+            self.handle_error(slot, offset, data.error_code, cluster, now);
+        } else if diverged {
+            let (epoch, end) = (LeaderEpoch(data.diverging_epoch.epoch), data.diverging_epoch.end_offset);
+            let diverged_at = reader.epochs.divergence(epoch, end.min(offset));
+            self.reset(slot, PartitionProblem::Truncated { offset, diverged_at }, now);
+        } else if let Some(node) = follower {
+            let usable = cluster
+                .metadata
+                .address(node)
+                .is_some_and(|address| !cluster.connections.is_backing_off(address, now));
+            reader.follower = usable.then_some((node, now + FOLLOWER_LEASE));
+            reader.failures += u32::from(!usable);
+            if !usable {
+                cluster.doubt_metadata();
+            }
+            self.wait(slot, offset, cluster, now);
+        } else {
+            return false;
+        }
+        true
     }
 
     /// The offset that the broker was asked for, if the partition still wants just that.
@@ -151,7 +222,9 @@ impl Fetcher {
         news: &mut News,
         now: Instant,
     ) {
-        let (survey, reader) = (fetched.survey(first), &mut self.readers[slot]);
+        let reader = &mut self.readers[slot];
+        let survey = fetched
+            .survey(first, |batch| reader.epochs.note(LeaderEpoch(batch.leader_epoch), batch.base_offset));
         reader.failures = 0;
         if !fetched.is_empty() {
             reader.at_beginning = false;

@@ -13,6 +13,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::Start;
+use super::epochs::Epochs;
 use super::locate::{Goal, Locator};
 use super::session::{Entry, Session};
 use super::shelf::{Item, Mode, Request, Shared, Slot, Then};
@@ -62,6 +63,9 @@ pub(super) struct Reader {
     pub paused: bool,
     pub topic_id: Uuid,
     pub leader: Leader,
+    /// The follower that the leader has sent us to, and until when (KIP-392).
+    pub follower: Option<(NodeId, Instant)>,
+    pub epochs: Epochs,
     /// The session that it is in.
     pub session: Option<NodeId>,
     pub failures: u32,
@@ -114,6 +118,7 @@ impl Fetcher {
         self.follow_metadata(cluster, alarm.now);
         self.take_answers(cluster, alarm);
         self.locate(cluster, router, alarm);
+        self.end_waits(cluster, alarm);
         self.send_fetches(purpose, cluster, alarm);
         if !self.leaderless.is_empty() {
             cluster.need_metadata();
@@ -153,7 +158,16 @@ impl Fetcher {
         let (changed, requests) = (std::mem::take(&mut shelf.changed), std::mem::take(&mut shelf.requests));
         for slot in changed.iter().copied() {
             let cursor = &shelf.cursors[slot];
+            // A pause keeps the position, and a seek does not.
+            let mut epochs = self.readers.get(slot).map(|old| old.epochs.clone()).unwrap_or_default();
+            epochs.rewind(if let (Start::Offset(offset), false) = (cursor.position, cursor.sought) {
+                offset
+            } else {
+                0
+            });
             let reader = Reader {
+                epochs,
+                follower: None,
                 partition: cursor.partition.clone(),
                 generation: cursor.generation,
                 state: if cursor.mode == Mode::Assigned {
@@ -207,7 +221,7 @@ impl Fetcher {
     pub(super) fn place(&mut self, slot: Slot, now: Instant) {
         let reader = &mut self.readers[slot];
         let fetching = matches!(reader.state, State::Fetching(_)) && !reader.paused;
-        let session = reader.leader.node.filter(|_| fetching);
+        let session = reader.follower.map(|(node, _)| node).or(reader.leader.node).filter(|_| fetching);
         let left = std::mem::replace(&mut reader.session, session).filter(|old| Some(*old) != session);
         if let Some(old) = left.and_then(|old| self.sessions.get_mut(&old)) {
             old.remove(slot);
@@ -272,12 +286,12 @@ impl Fetcher {
         } else if reader.is_from_another_topic(id) {
             self.reset(slot, PartitionProblem::Recreated, now);
         } else if leader != std::mem::replace(&mut reader.leader, leader) || reader.topic_id < id {
-            reader.topic_id = reader.topic_id.max(id);
+            (reader.topic_id, reader.follower) = (reader.topic_id.max(id), None);
             self.set_state(slot, State::Fetching(offset), now);
         }
     }
 
-    /// Assigns those of a topic's partitions that are not assigned, and returns their slots.
+    /// Assigns those of a topic's partitions that are not being read, and returns their slots.
     pub(super) fn assign_missing(
         &mut self,
         topic: &Arc<str>,
@@ -287,7 +301,7 @@ impl Fetcher {
         let mut shelf = self.shared.shelf();
         let partitions = partitions.map(|partition| TopicPartition::new(topic.clone(), partition as i32));
         partitions
-            .filter_map(|partition| shelf.slot(&partition).is_err().then(|| shelf.assign(partition, start)))
+            .filter_map(|partition| shelf.is_unread(&partition).then(|| shelf.assign(partition, start)))
             .collect()
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::fetcher::State;
 use super::shelf::{Item, Mode, Slot, Then};
 use super::{Fetcher, OutOfRange, Start};
-use crate::base::{Alarm, ClientEvent, Error, Instant, NodeId, PartitionProblem, Pending, pending};
+use crate::base::{Alarm, ClientEvent, Error, Instant, NodeId, PartitionProblem, Pending};
 use crate::cluster::{Cluster, Isolation, ListOffsets, Query, Router, TimedOffset, Watch};
 
 #[derive(Clone)]
@@ -16,19 +16,20 @@ pub(super) enum Goal {
     /// A fetch at this offset was out of range. Find out on which side.
     Check(i64),
     /// Move by the user's policy, for this reason.
-    Reset(Query, PartitionProblem),
+    Reset(Start, PartitionProblem),
 }
 
 impl Goal {
     /// A time is asked for after the end, so that a record which arrives between the two is not missed.
     fn queries(&self) -> Vec<Query> {
         match self {
-            Self::Start(Start::Offset(_)) => vec![],
-            Self::Start(Start::Beginning) => vec![Query::Earliest],
-            Self::Start(Start::End) => vec![Query::Latest],
-            Self::Start(Start::Time(time)) => vec![Query::Latest, Query::Time(*time)],
+            Self::Start(start) | Self::Reset(start, _) => match start {
+                Start::Offset(_) => vec![],
+                Start::Beginning => vec![Query::Earliest],
+                Start::End => vec![Query::Latest],
+                Start::Time(time) => vec![Query::Latest, Query::Time(*time)],
+            },
             Self::Check(_) => vec![Query::Earliest, Query::Latest],
-            Self::Reset(query, _) => vec![*query],
         }
     }
 }
@@ -89,12 +90,13 @@ impl Fetcher {
 
     /// Deals with a position that is not in the log, as the user has chosen.
     pub(super) fn reset(&mut self, slot: Slot, problem: PartitionProblem, now: Instant) {
-        let query = match self.shared.settings.out_of_range {
-            OutOfRange::Error => return self.stop(slot, problem, now),
-            OutOfRange::Earliest => Query::Earliest,
-            OutOfRange::Latest => Query::Latest,
+        let start = match (self.shared.settings.out_of_range, &problem) {
+            (OutOfRange::Error, _) => return self.stop(slot, problem, now),
+            (_, PartitionProblem::Truncated { diverged_at, .. }) => Start::Offset(*diverged_at),
+            (OutOfRange::Earliest, _) => Start::Beginning,
+            (OutOfRange::Latest, _) => Start::End,
         };
-        self.set_state(slot, State::Unlocated(Goal::Reset(query, problem)), now);
+        self.set_state(slot, State::Unlocated(Goal::Reset(start, problem)), now);
     }
 
     fn assign_followed(&mut self, cluster: &mut Cluster, alarm: &mut Alarm) {
@@ -138,9 +140,10 @@ impl Fetcher {
             moved = true;
             match (found.map(drop), goal) {
                 (Err(error), goal) => self.handle_lookup_error(slot, goal, error, alarm.now),
-                (Ok(()), goal @ Goal::Start(Start::Offset(offset))) => {
-                    self.arrive(slot, goal, [offset, offset], cluster, alarm.now)
-                }
+                (
+                    Ok(()),
+                    goal @ (Goal::Start(Start::Offset(offset)) | Goal::Reset(Start::Offset(offset), _)),
+                ) => self.arrive(slot, goal, [offset, offset], cluster, alarm.now),
                 (Ok(()), goal) => {
                     let group =
                         (cluster.metadata.leader(&reader.partition).node, matches!(goal, Goal::Check(_)));
@@ -155,10 +158,7 @@ impl Fetcher {
             });
             let isolation =
                 if is_check { Isolation::ReadUncommitted } else { self.shared.settings.isolation };
-            let (reply, answers) = pending();
-            router.call(ListOffsets { isolation, queries: queries.collect() }, |answers, _, _| {
-                reply.send(Ok(answers))
-            });
+            let answers = router.ask(ListOffsets { isolation, queries: queries.collect() }, Ok);
             self.locator.asking.push(Asking { goals, answers });
         }
         moved
@@ -203,7 +203,8 @@ impl Fetcher {
         let Some(id) = cluster.metadata.view_of(&reader.partition.topic).map(|view| view.id) else {
             return self.set_state(slot, State::Unlocated(goal), now);
         };
-        if reader.is_from_another_topic(id) && !matches!(goal, Goal::Reset(..)) {
+        if reader.is_from_another_topic(id) && !matches!(goal, Goal::Reset(Start::Beginning | Start::End, _))
+        {
             return self.reset(slot, PartitionProblem::Recreated, now);
         }
         (reader.topic_id, reader.leader) = (id, cluster.metadata.leader(&reader.partition));
@@ -212,7 +213,7 @@ impl Fetcher {
                 reader.at_beginning = start == Start::Beginning;
                 let cursor = &mut self.shared.shelf().cursors[slot];
                 if cursor.generation == reader.generation {
-                    (cursor.position, cursor.topic_id) = (Start::Offset(last), id);
+                    (cursor.position, cursor.topic_id, cursor.sought) = (Start::Offset(last), id, false);
                 }
                 last
             }
@@ -230,13 +231,14 @@ impl Fetcher {
                     now,
                 );
             }
-            Goal::Reset(_, reason) => {
+            Goal::Reset(start, reason) => {
                 cluster
                     .surroundings
                     .events
                     .push(ClientEvent::PositionReset { partition: reader.partition.clone(), reason });
                 self.shared.supply(|shelf| shelf.push(reader.generation, Item::Moved(slot, last, id)));
                 reader.announced_end = None;
+                reader.epochs.rewind(if let Start::Offset(offset) = start { offset } else { 0 });
                 last
             }
         };

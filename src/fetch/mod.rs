@@ -9,6 +9,7 @@
 
 mod answers;
 mod consumer;
+mod epochs;
 mod fetcher;
 mod locate;
 mod once;

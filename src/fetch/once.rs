@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::answers::to_fetched;
 use super::session::{Entry, fetch_topics, wire_size};
-use crate::base::{Error, ErrorCode, PartitionProblem, Reply, TopicPartition, Uuid, millis};
+use crate::base::{Error, ErrorCode, LeaderEpoch, PartitionProblem, Reply, TopicPartition, Uuid, millis};
 use crate::cluster::{Call, Cluster, Isolation, ListOffsets, Metadata, Query, Router, Target};
 use crate::conn::{Purpose, Terms};
 use crate::record::{Decoder, Fetched, MAX_INFLATED_BYTES, Records, Watermarks};
@@ -86,12 +86,6 @@ struct FetchOnce {
     purpose: Purpose,
 }
 
-impl FetchOnce {
-    fn topic_id(&self, metadata: &Metadata) -> Uuid {
-        metadata.view_of(&self.partition.topic).map_or(Uuid::ZERO, |view| view.id)
-    }
-}
-
 impl Call for FetchOnce {
     type Request = FetchRequest;
     type Output = Fetched;
@@ -107,10 +101,17 @@ impl Call for FetchOnce {
             limits: FetchLimits { max_bytes, min_bytes, max_wait, isolation },
             ..
         } = *self;
-        let (topic_id, leader_epoch, max_bytes) =
-            (self.topic_id(metadata), metadata.leader(partition).epoch, max_bytes.max(1));
-        let entry =
-            Entry { partition: partition.clone(), topic_id, offset, leader_epoch, max_bytes, generation: 0 };
+        let (leader_epoch, max_bytes) = (metadata.leader(partition).epoch, max_bytes.max(1));
+        let (topic_id, last_epoch) = (Uuid::ZERO, LeaderEpoch::UNKNOWN);
+        let entry = Entry {
+            partition: partition.clone(),
+            topic_id,
+            offset,
+            leader_epoch,
+            last_epoch,
+            max_bytes,
+            generation: 0,
+        };
         FetchRequest {
             max_wait_ms: millis(max_wait),
             min_bytes: wire_size(min_bytes),
@@ -136,9 +137,9 @@ impl Call for FetchOnce {
         self.purpose
     }
 
-    fn terms(&self, metadata: &Metadata) -> Terms {
-        Terms { wait: self.limits.max_wait, ..Terms::default() }
-            .with_topic_ids(self.topic_id(metadata) != Uuid::ZERO)
+    /// From version 11, a leader may send a reader on to a follower in place of answering.
+    fn terms(&self, _: &Metadata) -> Terms {
+        Terms { wait: self.limits.max_wait, newest: 10, ..Terms::default() }
     }
 }
 
@@ -173,7 +174,7 @@ pub(crate) fn fetch_once(
 fn decode(mut fetched: Fetched, max_bytes: usize) -> Result<FetchResult, PartitionProblem> {
     let (mut decoder, mut chunks, mut size, from) =
         (Decoder::new(MAX_INFLATED_BYTES), Vec::new(), 0, fetched.position);
-    fetched.survey(true);
+    fetched.survey(true, |_| ());
     while !fetched.is_empty() && (size == 0 || size < max_bytes) {
         match decoder.next_chunk(&mut fetched) {
             Ok(records) => {

@@ -46,6 +46,7 @@ pub(super) struct Entry {
     pub topic_id: Uuid,
     pub offset: i64,
     pub leader_epoch: LeaderEpoch,
+    pub last_epoch: LeaderEpoch,
     pub max_bytes: usize,
     pub generation: u64,
 }
@@ -59,6 +60,7 @@ impl Entry {
             topic_id,
             offset,
             leader_epoch: leader.epoch,
+            last_epoch: reader.epochs.last(),
             max_bytes,
             generation,
         })
@@ -72,6 +74,7 @@ pub(super) fn fetch_topics<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<
             partition: entry.partition.partition,
             current_leader_epoch: entry.leader_epoch.0,
             fetch_offset: entry.offset,
+            last_fetched_epoch: entry.last_epoch.0,
             partition_max_bytes: wire_size(entry.max_bytes),
             ..Default::default()
         };
@@ -100,6 +103,10 @@ impl Session {
 
     pub fn is_in_use(&self) -> bool {
         !self.members.is_empty()
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = Slot> {
+        self.members.iter().copied()
     }
 
     /// The part of the budget that the fetch in flight may fill.
@@ -146,6 +153,7 @@ impl Session {
             isolation_level: settings.isolation as i8,
             session_id: self.id,
             session_epoch: self.epoch,
+            rack_id: settings.rack.clone(),
             topics: fetch_topics(entries),
             forgotten_topics_data: by_topic(forgotten)
                 .map(|((name, topic_id), partitions)| ForgottenTopic {

@@ -35,6 +35,8 @@ impl Start {
 }
 
 /// What to do when a position is no longer in the log, or its topic has been made again.
+///
+/// If the log was truncated, either policy but `Error` goes on from where it was cut.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OutOfRange {
     /// Stop the partition with an error that says what was missed.
@@ -49,6 +51,7 @@ pub enum OutOfRange {
 #[derive(Clone, Debug)]
 pub(super) struct Settings {
     pub isolation: Isolation,
+    pub rack: String,
     pub out_of_range: OutOfRange,
     pub min_bytes: usize,
     pub max_bytes: usize,
@@ -72,6 +75,7 @@ impl ConsumerBuilder {
         let settings = Settings {
             isolation: Isolation::ReadCommitted,
             out_of_range: OutOfRange::Error,
+            rack: String::new(),
             min_bytes: 1,
             max_bytes: 4 << 20,
             max_wait: Duration::from_millis(500),
@@ -96,6 +100,13 @@ impl ConsumerBuilder {
     /// The default is [`OutOfRange::Error`], so that nothing is skipped unnoticed.
     pub fn out_of_range(mut self, policy: OutOfRange) -> Self {
         self.settings.out_of_range = policy;
+        self
+    }
+
+    /// The rack that this client is in. A cluster with a `replica.selector.class` then has it read
+    /// from a follower in the same rack (KIP-392).
+    pub fn rack(mut self, rack: impl Into<String>) -> Self {
+        self.settings.rack = rack.into();
         self
     }
 
@@ -135,6 +146,7 @@ impl ConsumerBuilder {
     /// Makes a consumer that has no partitions yet.
     pub fn build(self) -> Result<Consumer, Error> {
         let Self { settings, tether, fetchers, .. } = self;
+        Error::require(settings.rack.len() <= i16::MAX as usize, "rack", "it may have at most 32,767 bytes")?;
         Error::require(settings.max_bytes > 0, "max_bytes", "it must be at least 1")?;
         Error::require(
             settings.min_bytes <= settings.max_bytes,

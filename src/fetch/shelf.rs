@@ -47,6 +47,8 @@ pub(super) struct Cursor {
     pub position: Start,
     /// The topic that the position is in. It is zero after a seek, until the fetcher has looked.
     pub topic_id: Uuid,
+    /// Whether the position was set by a seek that the fetcher has not acted on yet.
+    pub sought: bool,
     pub mode: Mode,
     pub paused: bool,
     pub watermarks: Option<Watermarks>,
@@ -200,6 +202,7 @@ impl Shelf {
                 position: start,
                 topic_id,
                 mode,
+                sought: true,
                 paused: false,
                 watermarks: None,
             });
@@ -207,7 +210,8 @@ impl Shelf {
         });
         let cursor = self.restart(slot);
         cursor.paused &= cursor.mode != Mode::Unassigned;
-        (cursor.position, cursor.topic_id, cursor.mode) = (start, Uuid::ZERO, Mode::Assigned);
+        (cursor.position, cursor.topic_id, cursor.sought, cursor.mode) =
+            (start, Uuid::ZERO, true, Mode::Assigned);
         slot
     }
 
@@ -215,6 +219,12 @@ impl Shelf {
         let slot =
             self.slots.get(partition).copied().filter(|slot| self.cursors[*slot].mode != Mode::Unassigned);
         slot.ok_or_else(|| Error::NotAssigned(partition.clone()))
+    }
+
+    /// Whether a partition is not assigned, or was stopped before it had a position.
+    pub fn is_unread(&self, partition: &TopicPartition) -> bool {
+        self.slot(partition)
+            .map_or(true, |slot| self.cursors[slot].mode == Mode::Stopped && self.cursors[slot].sought)
     }
 
     /// Starts a new generation of a partition, and drops what was fetched for it.
@@ -225,11 +235,7 @@ impl Shelf {
             item.slot() != Some(slot)
         });
         // What is left must not keep alive the frames whose bytes have just left the count.
-        for item in self.items.iter_mut().filter(|_| self.buffered < before) {
-            if let Item::Data(_, fetched) = item {
-                fetched.detach();
-            }
-        }
+        self.items.iter_mut().filter(|_| self.buffered < before).for_each(Item::detach);
         self.changed.push(slot);
         self.cursors[slot].generation += 1;
         &mut self.cursors[slot]
@@ -258,6 +264,12 @@ impl Item {
                 Some(*slot)
             }
             Self::Fault(_) => None,
+        }
+    }
+
+    pub fn detach(&mut self) {
+        if let Self::Data(_, fetched) = self {
+            fetched.detach();
         }
     }
 

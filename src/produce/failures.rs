@@ -1,10 +1,10 @@
 //! Failures that nobody has looked at, kept for the next flush or close.
 
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use crate::base::{Error, Outcome};
+use crate::base::{Error, Host, Outcome, Reply};
 use crate::record::{OwnedRecord, Record, Records};
 
 /// Past this, failures are counted but their records are not kept.
@@ -70,10 +70,10 @@ impl fmt::Debug for Undelivered {
 
 /// Why a flush or a close failed: records were not delivered, and no ticket has said so.
 #[derive(Clone)]
-pub struct FlushError(Box<Report>);
+pub struct FlushError(Box<Summary>);
 
 #[derive(Clone)]
-struct Report {
+struct Summary {
     error: Error,
     records: usize,
     undelivered: Vec<Arc<Undelivered>>,
@@ -95,16 +95,10 @@ impl FlushError {
         self.0.undelivered.iter().map(|batch| &**batch)
     }
 
-    /// Both reports as one.
-    pub(crate) fn merge(first: Result<(), Self>, second: Result<(), Self>) -> Result<(), Self> {
-        match (first, second) {
-            (Err(mut first), Err(second)) => {
-                first.0.records += second.0.records;
-                first.0.undelivered.extend(second.0.undelivered);
-                Err(first)
-            }
-            (first, second) => first.and(second),
-        }
+    fn merge(mut self, later: Self) -> Self {
+        self.0.records += later.0.records;
+        self.0.undelivered.extend(later.0.undelivered);
+        self
     }
 }
 
@@ -124,7 +118,7 @@ impl std::error::Error for FlushError {}
 
 impl From<Error> for FlushError {
     fn from(error: Error) -> Self {
-        Self(Box::new(Report { error, records: 0, undelivered: Vec::new() }))
+        Self(Box::new(Summary { error, records: 0, undelivered: Vec::new() }))
     }
 }
 
@@ -134,9 +128,94 @@ impl From<FlushError> for Error {
     }
 }
 
-/// One producer's failures since its last flush.
-#[derive(Default)]
+/// Failures that have been summed up for a flush. They count as heard only once its result has been
+/// taken, since a flush can be cancelled at any moment. If they never are, the host is told.
+struct Notice {
+    error: FlushError,
+    heard: AtomicBool,
+    host: Arc<dyn Host>,
+}
+
+impl Drop for Notice {
+    fn drop(&mut self) {
+        if !self.heard.load(Relaxed) {
+            self.host.report_loss(&format!("{} (no flush or close was awaited to report this)", self.error));
+        }
+    }
+}
+
+/// What one flush or close has to tell.
+#[derive(Clone, Default)]
+pub(crate) struct Report(Vec<Arc<Notice>>);
+
+impl Report {
+    pub fn join(&mut self, other: &Self) {
+        let new = other.0.iter().filter(|notice| !self.0.iter().any(|own| Arc::ptr_eq(own, notice)));
+        self.0.extend(new.cloned().collect::<Vec<_>>());
+    }
+
+    /// `otherwise` is the result if no record has failed.
+    pub fn send(self, reply: Reply<(), FlushError>, otherwise: Result<(), FlushError>) {
+        let error = self.0.iter().map(|notice| notice.error.clone()).reduce(FlushError::merge);
+        reply.send_noting(error.map_or(otherwise, Err), move || {
+            self.0.iter().for_each(|notice| notice.heard.store(true, Relaxed))
+        });
+    }
+}
+
+/// One producer's failures that nobody has heard of.
 pub(crate) struct Failures {
+    host: Arc<dyn Host>,
+    recent: Recent,
+    notices: Vec<Arc<Notice>>,
+}
+
+impl Failures {
+    pub(super) fn new(host: Arc<dyn Host>) -> Self {
+        Self { host, recent: Recent::default(), notices: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, records: Records, error: Error, outcome: Outcome) -> Arc<Undelivered> {
+        self.recent.add(records, error, outcome)
+    }
+
+    pub(crate) fn has_unheard(&self) -> bool {
+        self.recent.tally.load(Relaxed) > 0 || self.notices.iter().any(|notice| !notice.heard.load(Relaxed))
+    }
+
+    pub(crate) fn report(&mut self) -> Report {
+        self.notices.retain(|notice| !notice.heard.load(Relaxed));
+        if let Some(error) = self.recent.sum_up() {
+            // A notice that only we hold is of a cancelled flush. Those must not pile up.
+            match self.notices.iter_mut().find_map(Arc::get_mut) {
+                Some(notice) => {
+                    notice.error = notice.error.clone().merge(error);
+                    let mut bytes = 0;
+                    notice.error.0.undelivered.retain(|batch| {
+                        bytes += batch.size();
+                        bytes - batch.size() < KEPT_BYTES
+                    });
+                }
+                None => self.notices.push(Arc::new(Notice {
+                    error,
+                    heard: false.into(),
+                    host: self.host.clone(),
+                })),
+            }
+        }
+        Report(self.notices.clone())
+    }
+}
+
+impl Drop for Failures {
+    fn drop(&mut self) {
+        self.report();
+    }
+}
+
+/// The failures since the last flush.
+#[derive(Default)]
+struct Recent {
     kept: Vec<Arc<Undelivered>>,
     kept_bytes: usize,
     /// Stands for those that were not kept, should all the others be seen.
@@ -144,12 +223,10 @@ pub(crate) struct Failures {
     tally: Arc<AtomicUsize>,
     /// The tally when seen failures were last cleared out.
     tally_at_sweep: usize,
-    /// A report that was made for a flush which had been cancelled.
-    unheard: Option<FlushError>,
 }
 
-impl Failures {
-    pub(super) fn add(&mut self, records: Records, error: Error, outcome: Outcome) -> Arc<Undelivered> {
+impl Recent {
+    fn add(&mut self, records: Records, error: Error, outcome: Outcome) -> Arc<Undelivered> {
         if self.kept_bytes >= KEPT_BYTES && self.tally.load(Relaxed) != self.tally_at_sweep {
             self.sweep();
         }
@@ -167,34 +244,14 @@ impl Failures {
         batch
     }
 
-    pub(crate) fn has_unseen(&self) -> bool {
-        self.tally.load(Relaxed) > 0 || self.unheard.is_some()
-    }
-
-    /// Takes back a report that nobody heard.
-    pub(super) fn restore(&mut self, report: FlushError) {
-        self.unheard = Some(report);
-    }
-
-    /// Reports what is unseen, and starts afresh.
-    pub(crate) fn report(&mut self) -> Result<(), FlushError> {
-        let unheard = self.unheard.take().map_or(Ok(()), Err);
-        FlushError::merge(unheard, self.report_new())
-    }
-
-    fn report_new(&mut self) -> Result<(), FlushError> {
-        if self.kept.is_empty() && self.latest.is_none() {
-            return Ok(());
-        }
+    /// Sums up what is unseen, and starts afresh.
+    fn sum_up(&mut self) -> Option<FlushError> {
+        self.kept.first().or(self.latest.as_ref())?;
         self.sweep();
         let Self { mut kept, latest, tally_at_sweep: records, .. } = std::mem::take(self);
         kept.extend(latest.filter(|_| kept.is_empty()));
-        match kept.first().filter(|_| records > 0) {
-            Some(first) => {
-                Err(FlushError(Box::new(Report { error: first.error.clone(), records, undelivered: kept })))
-            }
-            None => Ok(()),
-        }
+        let error = kept.first().filter(|_| records > 0)?.error.clone();
+        Some(FlushError(Box::new(Summary { error, records, undelivered: kept })))
     }
 
     fn sweep(&mut self) {

@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::batch::{Batch, Opened};
 use super::delivery::Verdict;
 use super::lane::TopicLanes;
-use super::{Failures, FlushError};
-use crate::base::{ClientEvent, Error, EventLog, Instant, Reply, TopicPartition};
+use super::{Failures, FlushError, Report};
+use crate::base::{ClientEvent, Error, EventLog, Instant, Reply, Surroundings, TopicPartition};
 
 pub(super) struct Ledger {
     pub failures: Failures,
@@ -17,7 +17,7 @@ pub(super) struct Ledger {
     unsettled: VecDeque<usize>,
     oldest: u64,
     /// One for each generation but the last, with what overlapping flushes have reported meanwhile.
-    flushes: VecDeque<(Reply<(), FlushError>, Result<(), FlushError>)>,
+    flushes: VecDeque<(Reply<(), FlushError>, Report)>,
     last_serial: u64,
     /// Whether a batch has given back its share of the budget since this was last cleared.
     pub released: bool,
@@ -30,8 +30,9 @@ pub(super) struct Home {
 }
 
 impl Ledger {
-    pub fn new(events: EventLog) -> Self {
-        let (failures, flushes) = Default::default();
+    pub fn new(surroundings: &Surroundings) -> Self {
+        let (failures, flushes) = (Failures::new(surroundings.host.clone()), VecDeque::new());
+        let events = surroundings.events.clone();
         Self { failures, events, unsettled: [0].into(), oldest: 0, flushes, last_serial: 0, released: false }
     }
 
@@ -77,7 +78,7 @@ impl Ledger {
     }
 
     pub fn add_flush(&mut self, reply: Reply<(), FlushError>) {
-        self.flushes.push_back((reply, Ok(())));
+        self.flushes.push_back((reply, Report::default()));
         self.unsettled.push_back(0);
     }
 
@@ -95,19 +96,15 @@ impl Ledger {
             return;
         }
         // A failure may be of a record that any waiting flush covers, so each of them hears of it.
-        if let Err(error) = self.failures.report() {
-            for (_, report) in &mut self.flushes {
-                *report = FlushError::merge(std::mem::replace(report, Ok(())), Err(error.clone()));
-            }
-        }
+        let news = self.failures.report();
+        self.flushes
+            .iter_mut()
+            .filter(|(reply, _)| !reply.is_abandoned())
+            .for_each(|(_, report)| report.join(&news));
         while let Some((reply, report)) = self.flushes.pop_front_if(|_| self.unsettled[0] == 0) {
             self.unsettled.pop_front();
             self.oldest += 1;
-            // A flush that was cancelled tells nobody, so its failures wait for the next.
-            match report {
-                Err(error) if reply.is_abandoned() => self.failures.restore(error),
-                report => reply.send(report),
-            }
+            report.send(reply, Ok(()));
         }
     }
 }

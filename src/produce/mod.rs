@@ -27,7 +27,7 @@ mod settings;
 mod topic;
 
 pub use delivery::{Delivery, SendError, Stored};
-pub(crate) use failures::Failures;
+pub(crate) use failures::{Failures, Report};
 pub use failures::{FlushError, Undelivered};
 pub use partitioner::Partitioner;
 pub use producer::Producer;

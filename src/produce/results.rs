@@ -11,7 +11,7 @@ use super::delivery::Verdict;
 use super::dispatch::Request;
 use super::partition::{Response, Sequel, is_refusal};
 use super::{Acks, Key, Sender};
-use crate::base::{Alarm, Error, ErrorCode, Instant, Limiter, Pending, TopicPartition, Uuid, pending};
+use crate::base::{Alarm, Error, ErrorCode, Instant, Limiter, Pending, TopicPartition, Uuid};
 use crate::cluster::{Cluster, RETRY, Router};
 use crate::conn::Answer;
 use crate::record::{BatchBuilder, Stamp, next_sequence};
@@ -138,8 +138,7 @@ impl Sender {
         let partition = &mut self.topics[key.topic].partitions[key.partition];
         partition.put_back(parts.into_iter(), rejected.is_some());
         if error.code() == Some(ErrorCode::MESSAGE_TOO_LARGE) {
-            let (reply, limit) = pending();
-            router.call_one(SizeLimit(partition.home.name.topic.clone()), |limit, _, _| reply.send(limit));
+            let limit = router.ask_one(SizeLimit(partition.home.name.topic.clone()));
             self.oversized.push(Oversize {
                 key,
                 size,

@@ -17,7 +17,7 @@ use super::partition::Partition;
 use super::producer::Shared;
 use super::results::Oversize;
 use super::{Failures, FlushError, Key};
-use crate::base::{Alarm, Error, Instant, NodeId, Pending, Reply, Tether, TopicPartition, Uuid, pending};
+use crate::base::{Alarm, Error, Instant, NodeId, Pending, Reply, Tether, TopicPartition, Uuid};
 use crate::cluster::{Cluster, Router, Watch};
 use crate::record::Stamp;
 
@@ -82,7 +82,7 @@ impl Sender {
             } else {
                 Identity::NotNeeded
             },
-            ledger: Ledger::new(shared.surroundings.events.clone()),
+            ledger: Ledger::new(&shared.surroundings),
             shared,
             packer,
             handles,
@@ -142,7 +142,7 @@ impl Sender {
         closes.into_iter().for_each(|reply| self.ledger.add_flush(reply));
         self.ledger.answer_flushes();
         self.shared.pool.wake();
-        std::mem::take(&mut self.ledger.failures)
+        self.ledger.failures
     }
 
     pub(super) fn partition(&mut self, key: Key) -> &mut Partition {
@@ -312,9 +312,7 @@ impl Sender {
             }
         }
         if let (Identity::Wanted(obstacle), false) = (&mut self.identity, self.ledger.is_empty()) {
-            let (reply, answer) = pending();
-            router.call_one(NewProducerId, |stamp, _, _| reply.send(stamp));
-            self.identity = Identity::Asking(answer, obstacle.take());
+            self.identity = Identity::Asking(router.ask_one(NewProducerId), obstacle.take());
         }
     }
 

@@ -74,11 +74,12 @@ impl Fetched {
 
     /// Drops the fragment that a byte limit leaves at the end. A broker sends the first batch of a
     /// response whole, so if this data is `first`, a lone fragment is kept, to be reported.
-    pub fn survey(&mut self, first: bool) -> Survey {
+    pub fn survey(&mut self, first: bool, mut each: impl FnMut(&BatchHeader)) -> Survey {
         let (mut whole, mut next_offset, mut largest_batch) = (0, self.position, 0);
         loop {
             match BatchHeader::read(&self.data[whole..]) {
                 Ok(Some(header)) => {
+                    each(&header);
                     whole += header.size;
                     next_offset = next_offset.max(header.next_offset());
                     largest_batch = largest_batch.max(header.size);

@@ -13,6 +13,7 @@ use crate::wire::metadata::MetadataResponse;
 
 pub(super) struct Broker {
     pub address: Address,
+    pub rack: Option<String>,
     pub health: Health,
     /// Goes up when it stops or moves, which breaks its connections.
     pub incarnation: u64,
@@ -34,6 +35,7 @@ impl Broker {
     pub fn new(node: NodeId) -> Self {
         Self {
             address: Address::new(&format!("broker-{node}"), 9092),
+            rack: None,
             health: Health::Running,
             incarnation: 0,
             fence_at: None,
@@ -115,6 +117,17 @@ impl Cluster {
     pub fn set_leader(&mut self, partition: impl Into<TopicPartition>, leader: Option<NodeId>) {
         let choice = self.rng.usize(..);
         self.log_mut(&partition.into()).elect(leader, choice);
+    }
+
+    /// Makes a broker a partition's leader although it lacks the batch that holds `offset` and all
+    /// after it, as an unclean election does. Those records are lost, acknowledged or not.
+    pub fn elect_uncleanly(&mut self, partition: impl Into<TopicPartition>, leader: NodeId, offset: i64) {
+        self.log_mut(&partition.into()).elect_uncleanly(leader, offset);
+    }
+
+    /// Puts a broker in a rack. Leaders send consumers that name the rack to it, if it has a replica.
+    pub fn set_rack(&mut self, node: NodeId, rack: &str) {
+        self.broker(node).rack = Some(rack.into());
     }
 
     pub(crate) fn health(&self, node: NodeId) -> (Health, u64) {

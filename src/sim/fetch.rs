@@ -10,7 +10,8 @@ use super::serve::{Call, Served, Waiting};
 use crate::base::{ErrorCode, Instant, Uuid};
 use crate::wire::by_topic;
 use crate::wire::fetch::{
-    AbortedTransaction, FetchPartition, FetchRequest, FetchResponse, FetchableTopicResponse, PartitionData,
+    AbortedTransaction, EpochEndOffset, FetchPartition, FetchRequest, FetchResponse, FetchableTopicResponse,
+    PartitionData,
 };
 use crate::wire::list_offsets::{
     ListOffsetsPartitionResponse, ListOffsetsRequest, ListOffsetsResponse, ListOffsetsTopicResponse,
@@ -101,13 +102,8 @@ impl Cluster {
     pub(super) fn try_fetch(&mut self, call: Call, mut held: HeldFetch, deadline: Instant) -> Served {
         let (mut size, max_bytes) = (0, held.request.max_bytes.max(0) as usize);
         let answers = held.session.entries.iter().map(|entry| {
-            let read = self.read_entry(
-                &call,
-                entry,
-                held.request.isolation_level == 1,
-                max_bytes.saturating_sub(size),
-                size == 0,
-            );
+            let read =
+                self.read_entry(&call, entry, &held.request, max_bytes.saturating_sub(size), size == 0);
             let error_code = call.code(&read);
             let failed = || PartitionData {
                 partition_index: entry.name.2,
@@ -120,9 +116,9 @@ impl Cluster {
             data
         });
         let answers: Vec<_> = answers.collect();
-        let has_error = answers.iter().any(|data| data.error_code != ErrorCode::NONE);
+        let is_urgent = answers.iter().any(is_urgent);
         if size < held.request.min_bytes.max(0) as usize
-            && !has_error
+            && !is_urgent
             && !answers.is_empty()
             && self.now < deadline
         {
@@ -149,7 +145,7 @@ impl Cluster {
         &mut self,
         call: &Call,
         entry: &Entry,
-        committed: bool,
+        request: &FetchRequest,
         room: usize,
         first: bool,
     ) -> Result<PartitionData, ErrorCode> {
@@ -157,7 +153,37 @@ impl Cluster {
         let FetchPartition { partition, current_leader_epoch, fetch_offset, partition_max_bytes, .. } =
             entry.asked;
         let topic = self.topic_name(&entry.name.0, entry.name.1)?;
-        let log = self.led_log(call.node, &topic, partition, current_leader_epoch)?;
+        let (committed, leads) = (
+            request.isolation_level == 1,
+            self.led_log(call.node, &topic, partition, current_leader_epoch).map(drop),
+        );
+        let log = self.topics.get(&topic).and_then(|topic| topic.logs.get(partition as usize));
+        let follows = call.header.version >= 11
+            && log.is_some_and(|log| log.leader.is_some() && log.replicas.contains(&call.node));
+        leads.or_else(|code| {
+            if follows && code == ErrorCode::NOT_LEADER_OR_FOLLOWER { Ok(()) } else { Err(code) }
+        })?;
+        let log = log.ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION)?;
+        let mut data = PartitionData {
+            partition_index: partition,
+            high_watermark: log.high_watermark,
+            last_stable_offset: log.stable(),
+            log_start_offset: log.start,
+            ..Default::default()
+        };
+        let mut near = self.listed_brokers().filter(|(node, broker)| {
+            broker.rack.as_ref() == Some(&request.rack_id) && log.replicas.contains(node)
+        });
+        if let Some((node, _)) = near.next().filter(|(node, _)| leads.is_ok() && *node != call.node) {
+            data.preferred_read_replica = node.0;
+            return Ok(data);
+        }
+        if let Some((epoch, end_offset)) =
+            log.divergence(entry.asked.last_fetched_epoch, fetch_offset).filter(|_| fetch_offset >= log.start)
+        {
+            data.diverging_epoch = EpochEndOffset { epoch, end_offset };
+            return Ok(data);
+        }
         if !(log.start..=log.end).contains(&fetch_offset) {
             return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
         }
@@ -177,13 +203,9 @@ impl Cluster {
         let aborted =
             aborted.map(|&(producer_id, first_offset, _)| AbortedTransaction { producer_id, first_offset });
         Ok(PartitionData {
-            partition_index: partition,
-            high_watermark: log.high_watermark,
-            last_stable_offset: log.stable(),
-            log_start_offset: log.start,
             aborted_transactions: committed.then(|| aborted.collect()),
             records: Some(bytes.into()),
-            ..Default::default()
+            ..data
         })
     }
 
@@ -210,6 +232,13 @@ impl Cluster {
         });
         ListOffsetsResponse { throttle_time_ms: call.throttle_ms(), topics: topics.collect() }
     }
+}
+
+/// Whether an answer leaves at once, with or without data.
+fn is_urgent(data: &PartitionData) -> bool {
+    data.error_code != ErrorCode::NONE
+        || data.preferred_read_replica >= 0
+        || data.diverging_epoch.end_offset >= 0
 }
 
 fn visible_end(log: &Log, committed: bool) -> i64 {
@@ -262,7 +291,7 @@ impl Session {
             let has_data = data.records.as_ref().is_some_and(|records| !records.is_empty());
             let told =
                 (data.error_code == ErrorCode::NONE).then_some((data.high_watermark, data.log_start_offset));
-            if std::mem::replace(&mut entry.told, told) != told || told.is_none() || has_data {
+            if std::mem::replace(&mut entry.told, told) != told || is_urgent(&data) || has_data {
                 news.push(((entry.name.0.clone(), entry.name.1), data));
             }
             if has_data { &mut served } else { &mut self.entries }.push(entry);

@@ -20,6 +20,8 @@ pub(super) struct Log {
     pub high_watermark: i64,
     pub end: i64,
     pub batches: VecDeque<Batch>,
+    /// Each leader epoch, with the offset at which it began.
+    epochs: Vec<(i32, i64)>,
     /// When the high watermark will reach each offset.
     replicating: VecDeque<(Instant, i64)>,
     /// The newest batches of each producer.
@@ -47,6 +49,7 @@ impl Log {
             end: 0,
             batches: VecDeque::new(),
             replicating: VecDeque::new(),
+            epochs: vec![(0, 0)],
             producers: BTreeMap::new(),
             open_transactions: BTreeMap::new(),
             aborted: Vec::new(),
@@ -142,12 +145,34 @@ impl Log {
         }
         self.replicas.extend(leader.filter(|leader| !self.replicas.contains(leader)));
         (self.leader, self.epoch) = (leader, self.epoch + 1);
+        self.epochs.push((self.epoch, self.end));
+    }
+
+    /// Elects a leader that lacks the batches from `offset` on.
+    pub fn elect_uncleanly(&mut self, leader: NodeId, offset: i64) {
+        let end = self
+            .read(offset, i64::MAX)
+            .next()
+            .map_or(self.end, |batch| batch.header.base_offset)
+            .max(self.start);
+        self.replicating.clear();
+        self.truncate(end);
+        self.elect(Some(leader), 0);
+    }
+
+    /// The last epoch that this log shares with a reader, and where it ends, if the reader has gone past that.
+    pub fn divergence(&self, last_epoch: i32, offset: i64) -> Option<(i32, i64)> {
+        let later = self.epochs.partition_point(|(epoch, _)| *epoch <= last_epoch);
+        let shared = later.checked_sub(1).map_or(last_epoch, |index| self.epochs[index].0);
+        let end = self.epochs.get(later).map_or(self.end, |(_, start)| *start);
+        (last_epoch >= 0 && (shared < last_epoch || end < offset)).then_some((shared, end))
     }
 
     /// Drops the batches from `end` on, and makes all before it replicated.
     fn truncate(&mut self, end: i64) {
         if end < self.end {
             self.batches.retain(|batch| batch.header.base_offset < end);
+            self.epochs.retain(|(_, start)| *start < end);
             self.producers.clear();
             self.batches.iter().for_each(|batch| remember(&mut self.producers, batch.header));
         }

@@ -53,7 +53,7 @@ impl Cluster {
             node_id: node.0,
             host: broker.address.host().into(),
             port: broker.address.port().into(),
-            rack: None,
+            rack: broker.rack.clone(),
         });
         let names: Option<std::collections::BTreeSet<_>> = names.map(|names| names.iter().collect());
         let topics =

@@ -167,3 +167,33 @@ fn a_closed_or_dropped_consumer_frees_its_sessions_and_connections() {
         assert!(closed.next().await.unwrap().is_none());
     });
 }
+
+#[test]
+fn a_failure_is_heard_once_however_many_flushes_are_cancelled_before_or_after_their_answer() {
+    run(async |rig| {
+        let topic = rig.warm_topic().await;
+        for number in 0..40 {
+            rig.inject(Api::Produce, [REFUSAL]);
+            enqueue(&topic, [number]).await;
+            let flushed = topic.producer().flush();
+            rig.sim.sleep(secs(0.1 * (number % 2) as f64)).await;
+            drop(flushed);
+        }
+        let error = topic.producer().flush().await.unwrap_err();
+        let failed: Vec<_> =
+            error.undelivered().flat_map(|batch| batch.records().clone().into_owned()).collect();
+        assert_eq!((error.records(), values(&failed)), (40, numbers(0..40)));
+        rig.client.close().await.unwrap();
+        assert!(rig.sim.losses().is_empty());
+    });
+}
+
+#[test]
+fn closing_does_not_wait_for_a_request_that_nobody_needs() {
+    run(async |rig| {
+        rig.inject(Api::InitProducerId, [Fault::Hang]);
+        let topic = rig.client.producer().delivery_timeout(secs(1.0)).build().unwrap().topic(TOPIC);
+        assert_says(topic.send(Message::null()).await.unwrap_err(), &["a producer id"]);
+        assert!(rig.timed(rig.client.close()).await.1 < secs(0.1));
+    });
+}

@@ -2,7 +2,7 @@
 
 use kafka_sansio::sim::{Api, Fault};
 use kafka_sansio::wire::fetch::FetchRequest;
-use kafka_sansio::{ErrorCode, Isolation, Message, NodeId, Start};
+use kafka_sansio::{ErrorCode, Isolation, Message, NodeId, OutOfRange, Start};
 
 use crate::rig::*;
 
@@ -205,7 +205,7 @@ fn a_passing_error_in_a_look_up_moves_no_position() {
             [Fault::LoseReply, Fault::Hang, Fault::Refuse(ErrorCode::OFFSET_NOT_AVAILABLE)],
         );
         rig.inject(Api::Fetch, [Fault::Refuse(ErrorCode::OFFSET_OUT_OF_RANGE)]);
-        let builder = rig.client.consumer().out_of_range(kafka_sansio::OutOfRange::Latest);
+        let builder = rig.client.consumer().out_of_range(OutOfRange::Latest);
         let mut consumer = builder.start(Start::Offset(2)).assign([P0]).await.unwrap();
         assert_eq!(values(&take(&mut consumer, 3).await), numbers(2..5));
     });
@@ -291,5 +291,89 @@ fn seeks_pauses_and_leader_moves_in_any_order_agree_with_a_model() {
             assert_eq!(consumer.position(partition), Some(model[index].0));
         }
         assert!(delivered > 300, "{delivered}");
+    });
+}
+
+#[test]
+fn an_offset_that_comes_into_range_is_fetched_without_delay() {
+    run(async |rig| {
+        rig.inject(Api::ListOffsets, [Fault::Delay(secs(2.0))]);
+        let mut consumer = rig.client.consumer().start(Start::Offset(1)).assign([P0]).await.unwrap();
+        rig.sim.sleep(secs(1.0)).await;
+        rig.append(P0, 0..2);
+        assert!(rig.timed(take(&mut consumer, 1)).await.1 < secs(1.1));
+    });
+}
+
+#[test]
+fn a_record_that_arrives_while_a_time_is_looked_up_is_not_skipped() {
+    run(async |rig| {
+        rig.inject(Api::ListOffsets, vec![Fault::Refuse(ErrorCode::OFFSET_NOT_AVAILABLE)]);
+        rig.inject(Api::Metadata, [Fault::None, Fault::None, Fault::Delay(secs(0.001))]);
+        let assigned = rig.client.consumer().start(Start::Time(0)).assign([P0]);
+        for _ in 0..10 {
+            rig.client.ready().await.unwrap();
+            rig.sim.sleep(secs(0.001)).await;
+        }
+        rig.append(P0, 0..2);
+        assert_eq!(values(&drain(&mut assigned.await.unwrap(), 1).await), numbers(0..2));
+    });
+}
+
+#[test]
+fn assigning_again_after_a_failure_reads_every_partition() {
+    run(async |rig| {
+        rig.inject(Api::ListOffsets, [Fault::Refuse(ErrorCode::UNKNOWN_SERVER_ERROR)]);
+        let mut consumer = rig.client.consumer().build().unwrap();
+        consumer.assign_all(TOPIC, Start::Beginning).await.unwrap_err();
+        consumer.assign_all(TOPIC, Start::Beginning).await.unwrap();
+        assert!(rig.sim.timeout(secs(1.0), drain(&mut consumer, 3)).await.is_some());
+    });
+}
+
+#[test]
+fn a_truncated_log_is_noticed_even_when_it_has_grown_past_the_position_again() {
+    for policy in [OutOfRange::Error, OutOfRange::Latest] {
+        run(async |rig| {
+            [0..3, 3..5].into_iter().for_each(|batch| rig.append(P0, batch));
+            rig.sim.cluster(|cluster| cluster.set_leader(P0, Some(NodeId(2))));
+            rig.append(P0, 5..7);
+            let mut consumer = rig.client.consumer().out_of_range(policy).assign([P0]).await.unwrap();
+            take(&mut consumer, 7).await;
+            consumer.pause(P0).unwrap();
+            rig.sim.cluster(|cluster| cluster.elect_uncleanly(P0, NodeId(3), 3));
+            rig.append(P0, 100..110);
+            consumer.resume(P0).unwrap();
+            if policy == OutOfRange::Error {
+                assert_says(
+                    consumer.next_records().await.unwrap_err(),
+                    &["truncated at offset 3", "position 7"],
+                );
+                consumer.seek(P0, Start::Offset(3)).await.unwrap();
+            }
+            assert_eq!(values(&take(&mut consumer, 10).await), numbers(100..110));
+        });
+    }
+}
+
+#[test]
+fn a_follower_in_the_same_rack_is_read_from_left_on_any_error_and_returned_to() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| cluster.set_rack(NodeId(3), "near"));
+        let mut consumer = rig.client.consumer().rack("near").assign([P0]).await.unwrap();
+        let mut reads_from = async |number: usize| {
+            rig.append(P0, [number]);
+            assert_eq!(values(&take(&mut consumer, 1).await), numbers([number]));
+            rig.sim.sleep(secs(2.0)).await;
+            rig.sim.cluster(|cluster| cluster.recorded::<FetchRequest>().pop().unwrap().0)
+        };
+        assert_eq!(reads_from(0).await, NodeId(3));
+        let lookups = rig.served(Api::ListOffsets);
+        rig.inject(Api::Fetch, [Fault::Refuse(ErrorCode::OFFSET_OUT_OF_RANGE)]);
+        assert_eq!((reads_from(1).await, rig.served(Api::ListOffsets)), (NodeId(3), lookups));
+        rig.sim.cluster(|cluster| cluster.stop_broker(NodeId(3)));
+        assert_eq!(reads_from(2).await, NodeId(1));
+        rig.sim.cluster(|cluster| cluster.start_broker(NodeId(3)));
+        assert_eq!(reads_from(3).await, NodeId(3));
     });
 }

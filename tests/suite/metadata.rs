@@ -1,6 +1,8 @@
 //! Brokers that lag, move, or belong to another cluster, and topics that change.
 
 use kafka_sansio::sim::{Api, Fault};
+use kafka_sansio::wire::encode_response;
+use kafka_sansio::wire::metadata::MetadataRequest;
 use kafka_sansio::{
     Address, ClientEvent, Error, ErrorCode, Message, NodeId, OutOfRange, PartitionProblem, Start,
 };
@@ -186,9 +188,89 @@ fn a_forbidden_topic_fails_at_once() {
 fn an_idle_client_asks_only_as_often_as_its_metadata_ages() {
     run(async |rig| {
         let _handles = (rig.warm_topic().await, rig.consumer().await);
+        rig.sim.sleep(secs(1.0)).await;
         let before = (rig.served(Api::Metadata), rig.served(Api::Fetch));
         rig.sim.sleep(secs(610.0)).await;
         assert_eq!(rig.served(Api::Metadata) - before.0, 10);
         assert!(rig.served(Api::Fetch) - before.1 <= 1222);
+    });
+}
+
+#[test]
+fn nothing_is_written_to_an_address_that_another_cluster_has_taken() {
+    run(async |rig| {
+        let topic = rig.client.producer().build().unwrap().topic(TOPIC);
+        topic.send(Message::null().partition(1)).await.unwrap();
+        rig.sim.cluster(|cluster| cluster.set_id("other"));
+        assert_says(
+            topic.send(Message::null().partition(0)).await.unwrap_err(),
+            &["not stored", "\"other\""],
+        );
+        assert!(rig.log().is_empty());
+    });
+}
+
+#[test]
+fn a_broker_that_answers_with_nothing_is_not_hammered_and_others_are_asked() {
+    run(async |rig| {
+        let empty = Fault::garble(|answer| {
+            let id = i32::from_be_bytes(answer[4..8].try_into().unwrap());
+            *answer = encode_response::<MetadataRequest>(&Default::default(), 13, id).concat();
+        });
+        rig.inject(Api::Metadata, vec![empty; 12]);
+        assert!(rig.timed(rig.warm_topic()).await.1 > secs(1.0));
+        let asked = rig.sim.cluster(|cluster| cluster.recorded::<MetadataRequest>());
+        assert!([1, 2, 3].iter().all(|node| asked.iter().any(|(asked, ..)| asked.0 == *node)));
+    });
+}
+
+#[test]
+fn the_wait_for_a_topic_does_not_use_up_an_operations_time() {
+    run_with(
+        |config| config.wait_for_topics(secs(600.0)),
+        async |rig| {
+            let ends = rig.client.watermarks(("late", 0));
+            rig.sim.sleep(secs(120.0)).await;
+            rig.sim.cluster(|cluster| cluster.create_topic("late", 1));
+            assert_eq!(ends.await.unwrap().high, 0);
+        },
+    );
+}
+
+#[test]
+fn a_lost_leadership_does_not_make_a_later_pause_fatal_to_a_busy_connection() {
+    run_with(
+        |config| config.metadata_max_age(secs(0.1)),
+        async |rig| {
+            rig.sim.cluster(|cluster| cluster.set_leader(P1, Some(NodeId(1))));
+            let topic = rig
+                .client
+                .producer()
+                .acks(kafka_sansio::Acks::Leader)
+                .batch_records(1)
+                .build()
+                .unwrap()
+                .topic(TOPIC);
+            let tickets = enqueue(&topic, 0..1500).await;
+            rig.sim.sleep(secs(0.05)).await;
+            rig.sim.cluster(|cluster| cluster.set_leader(P1, Some(NodeId(2))));
+            rig.sim.sleep(secs(0.3)).await;
+            rig.inject(Api::Produce, [Fault::Delay(secs(2.0))]);
+            assert_eq!(results(tickets).await, stored_at(0..1500));
+        },
+    );
+}
+
+#[test]
+fn one_lost_control_connection_does_not_keep_metadata_being_asked_for() {
+    run(async |rig| {
+        let mut consumer = rig.client.consumer().assign_all(TOPIC).await.unwrap();
+        drain(&mut consumer, 3).await;
+        rig.inject(Api::Metadata, [Fault::LoseReply]);
+        rig.client.list_topics().await.unwrap();
+        rig.sim.sleep(secs(5.0)).await;
+        let before = rig.served(Api::Metadata);
+        rig.sim.sleep(secs(30.0)).await;
+        assert_eq!(rig.served(Api::Metadata), before);
     });
 }

@@ -146,6 +146,7 @@ fn a_tls_listener_is_verified_and_a_broker_that_forgets_us_loses_nothing() {
     let properties = format!(
         "listeners=PLAINTEXT://127.0.0.1:29092,SSL://127.0.0.1:29093,CONTROLLER://127.0.0.1:29142\n\
          advertised.listeners=PLAINTEXT://127.0.0.1:29092,SSL://localhost:29093\n\
+         listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,CONTROLLER:PLAINTEXT\n\
          ssl.keystore.type=PEM\nssl.keystore.location={}\n\
          connections.max.idle.ms=1500\nproducer.id.expiration.ms=500\nproducer.id.expiration.check.interval.ms=100\n\
          max.incremental.fetch.session.cache.slots=0",
