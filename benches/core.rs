@@ -42,7 +42,7 @@ fn enqueue(criterion: &mut Criterion) {
             let (topic, mut total) = (topic(&sim, partitions, Compression::None).await, Duration::ZERO);
             for _ in 0..rounds {
                 let start = Instant::now();
-                messages(&values).for_each(|message| drop(topic.try_enqueue(&message).unwrap()));
+                messages(&values).for_each(|message| topic.try_enqueue(&message).unwrap());
                 total += start.elapsed();
                 topic.producer().flush().await.unwrap();
                 sim.cluster(|cluster| {

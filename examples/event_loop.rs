@@ -16,10 +16,11 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::ToSocketAddrs;
 use std::sync::Arc;
 use std::task::Wake;
+use std::time::Duration;
 
-use kafka_sansio::engine::{Action, Clock, Engine, SocketId, SystemHost};
+use kafka_sansio::engine::{Action, Clock, Engine, Job, SocketId, SystemHost};
 use kafka_sansio::sim::EmbeddedBroker;
-use kafka_sansio::{ConsumerEvent, Error as KafkaError, Message, NewTopic};
+use kafka_sansio::{Client, Config, ConsumerEvent, Error as KafkaError, Message, NewTopic};
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
 
@@ -30,11 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let brokers = std::env::args().nth(1).unwrap_or_else(|| embedded.bootstrap());
     let name = format!("event-loop-{}", std::time::UNIX_EPOCH.elapsed()?.as_micros());
 
-    let (mut engine, client) = Engine::new(brokers, SystemHost)?;
-    let poll = Poll::new()?;
-    // Handles wake the loop through this, from any thread. No socket has the id 0.
-    engine.set_waker(&Arc::new(Wakeup(mio::Waker::new(poll.registry(), Token(0))?)).into());
-    let mut host = EventLoop { engine, clock: Clock::start(), poll, sockets: HashMap::new() };
+    let (mut host, client) = EventLoop::new(brokers.into(), Job::run)?;
 
     let mut created = client.create_topic(NewTopic::new(&name).partitions(3));
     host.run_until(|| created.try_take())??;
@@ -76,27 +73,52 @@ impl Wake for Wakeup {
     }
 }
 
-struct EventLoop {
+/// The host of one engine.
+pub struct EventLoop {
     engine: Engine,
     clock: Clock,
     poll: Poll,
     /// Each with whether it has connected yet.
     sockets: HashMap<SocketId, (TcpStream, bool)>,
+    run_job: fn(Job),
 }
 
 impl EventLoop {
+    /// `run_job` may do the work on the spot, or hand it to other threads.
+    pub fn new(config: Config, run_job: fn(Job)) -> Result<(Self, Client), Box<dyn Error>> {
+        let ((mut engine, client), poll) = (Engine::new(config, SystemHost)?, Poll::new()?);
+        // Handles and jobs wake the loop through this, from any thread. No socket has the id 0.
+        engine.set_waker(&Arc::new(Wakeup(mio::Waker::new(poll.registry(), Token(0))?)).into());
+        Ok((Self { engine, clock: Clock::start(), poll, sockets: HashMap::new(), run_job }, client))
+    }
+
     /// Turns the loop until the application has what it is waiting for.
-    fn run_until<T>(&mut self, mut application: impl FnMut() -> Option<T>) -> io::Result<T> {
-        if let Some(result) = application() {
-            return Ok(result);
-        }
+    pub fn run_until<T>(&mut self, mut application: impl FnMut() -> Option<T>) -> io::Result<T> {
         loop {
-            self.act();
             match application() {
                 Some(result) => return Ok(result),
-                None => self.wait()?,
+                None if self.turn(Duration::MAX)? => {}
+                None => return application().ok_or_else(|| io::Error::other("the client has stopped")),
             }
         }
+    }
+
+    /// Sleeps until there is something to do, but no longer than `limit`, and does it. Returns false
+    /// once the client has closed.
+    pub fn turn(&mut self, limit: Duration) -> io::Result<bool> {
+        let deadline = self.engine.next_deadline().map_or(Duration::from_secs(60), |it| self.clock.until(it));
+        let mut events = Events::with_capacity(64);
+        match self.poll.poll(&mut events, Some(deadline.min(limit))) {
+            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
+            _ => {}
+        }
+        for socket in events.iter().map(|event| SocketId(event.token().0 as u64)) {
+            self.attempt(socket, |host| host.finish_connecting(socket));
+            self.attempt(socket, |host| host.write(socket));
+            self.attempt(socket, |host| host.read(socket));
+        }
+        self.act();
+        Ok(!self.engine.is_stopped())
     }
 
     /// Does all that the engine asks.
@@ -108,7 +130,7 @@ impl EventLoop {
                     let found = (address.host(), address.port()).to_socket_addrs().map(Vec::from_iter);
                     self.engine.handle_resolved(socket, found, self.clock.now());
                 }
-                Action::Connect { socket, address } => self.attempt(socket, |host| {
+                Action::Connect { socket, address, .. } => self.attempt(socket, |host| {
                     let mut stream = TcpStream::connect(address)?;
                     let token = Token(socket.0 as usize);
                     host.poll.registry().register(
@@ -121,27 +143,9 @@ impl EventLoop {
                 }),
                 Action::Write(socket) => self.attempt(socket, |host| host.write(socket)),
                 Action::Close(socket) => _ = self.sockets.remove(&socket),
-                Action::Run(job) => job.run(),
+                Action::Run(job) => (self.run_job)(job),
             }
         }
-    }
-
-    /// Sleeps until a socket is ready or the engine's deadline comes, and serves the sockets.
-    fn wait(&mut self) -> io::Result<()> {
-        let mut events = Events::with_capacity(64);
-        match self
-            .poll
-            .poll(&mut events, self.engine.next_deadline().map(|deadline| self.clock.until(deadline)))
-        {
-            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
-            _ => {}
-        }
-        for socket in events.iter().map(|event| SocketId(event.token().0 as u64)) {
-            self.attempt(socket, |host| host.finish_connecting(socket));
-            self.attempt(socket, |host| host.write(socket));
-            self.attempt(socket, |host| host.read(socket));
-        }
-        Ok(())
     }
 
     /// Does some I/O, and tells the engine if the socket has failed.

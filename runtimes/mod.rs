@@ -2,12 +2,20 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the rules keep `src/` pure")]
 
-#[cfg(all(target_os = "linux", feature = "tokio"))]
+#[cfg(feature = "blocking")]
+mod async_io;
+#[cfg(feature = "async-std")]
+pub mod async_std;
+#[cfg(feature = "blocking")]
+pub mod blocking;
+#[cfg(all(target_os = "linux", feature = "burst-clock"))]
 mod burst_clock;
 pub mod driver;
 pub mod handle;
 #[cfg(feature = "sim")]
 pub mod sim;
+#[cfg(feature = "smol")]
+pub mod smol;
 mod system;
 #[cfg(feature = "tokio")]
 pub mod tokio;

@@ -13,9 +13,9 @@ pub struct SystemHost;
 impl Host for SystemHost {
     #[inline]
     fn unix_millis(&self) -> i64 {
-        #[cfg(all(target_os = "linux", feature = "tokio"))]
+        #[cfg(all(target_os = "linux", feature = "burst-clock"))]
         return super::burst_clock::unix_millis(read_wall_clock);
-        #[cfg(not(all(target_os = "linux", feature = "tokio")))]
+        #[cfg(not(all(target_os = "linux", feature = "burst-clock")))]
         read_wall_clock()
     }
 

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use ::tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use ::tokio::net::TcpStream;
-use ::tokio::runtime::Handle;
+use ::tokio::runtime::{Builder, Handle};
 
 use super::SystemHost;
-use super::driver::{self, BoxFuture, Runtime, Stream};
-use crate::base::{Error, Host};
+use super::driver::{self, BoxFuture, Runtime, Stream, spawn_thread};
+use crate::base::{Address, Error, Host};
 use crate::engine::{Client, Config};
 
 /// Starts a client on the current tokio runtime, and waits until the cluster has answered. The
@@ -20,31 +20,53 @@ use crate::engine::{Client, Config};
 ///
 /// `config` is a [`Config`], or just a bootstrap list such as `"localhost:9092"`.
 pub async fn connect(config: impl Into<Config>) -> Result<Client, Error> {
-    let handle = Handle::try_current().map_err(|error| Error::setting("runtime", error.to_string()))?;
-    driver::connect(Tokio(handle), config).await
+    driver::connect(runtime()?, config).await
 }
 
+/// The current tokio runtime, for [`runtime::connect`](driver::connect). It fails outside of one.
+pub fn runtime() -> Result<impl Runtime, Error> {
+    Handle::try_current()
+        .map(|handle| Tokio(Some(handle)))
+        .map_err(|error| Error::setting("runtime", error.to_string()))
+}
+
+/// A thread and a runtime of the driver's own, which no task of yours can hold up or shut down.
+pub fn own_thread() -> impl Runtime {
+    Tokio(None)
+}
+
+/// Wraps any tokio stream, for a [connector](Runtime::with_connector).
+pub fn stream(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Box<dyn Stream> {
+    Box::new(TokioStream(io))
+}
+
+/// But for `spawn`, its methods are called from the driver's task, and so find their runtime there.
 #[derive(Clone, Debug)]
-struct Tokio(Handle);
+struct Tokio(Option<Handle>);
 
 impl Runtime for Tokio {
     fn spawn(&self, task: BoxFuture<()>) {
-        self.0.spawn(task);
+        match &self.0 {
+            Some(handle) => _ = handle.spawn(task),
+            None => spawn_thread(|| {
+                _ = Builder::new_current_thread().enable_all().build().map(|own| own.block_on(task))
+            }),
+        }
     }
 
     fn spawn_blocking(&self, work: Box<dyn FnOnce() + Send>) {
-        self.0.spawn_blocking(work);
+        ::tokio::task::spawn_blocking(work);
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<()> {
         Box::pin(::tokio::time::sleep(duration))
     }
 
-    fn connect(&self, address: SocketAddr) -> BoxFuture<io::Result<Box<dyn Stream>>> {
+    fn connect(&self, address: SocketAddr, _: Address) -> BoxFuture<io::Result<Box<dyn Stream>>> {
         Box::pin(async move {
-            let stream = TcpStream::connect(address).await?;
-            stream.set_nodelay(true)?;
-            Ok(Box::new(stream) as _)
+            let socket = TcpStream::connect(address).await?;
+            socket.set_nodelay(true)?;
+            Ok(stream(socket))
         })
     }
 
@@ -78,13 +100,19 @@ impl Host for TokioHost {
     }
 }
 
-impl Stream for TcpStream {
+struct TokioStream<T>(T);
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for TokioStream<T> {
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
         let mut buffer = ReadBuf::new(buffer);
-        AsyncRead::poll_read(Pin::new(self), cx, &mut buffer).map_ok(|()| buffer.filled().len())
+        Pin::new(&mut self.0).poll_read(cx, &mut buffer).map_ok(|()| buffer.filled().len())
     }
 
     fn poll_write(&mut self, cx: &mut Context<'_>, slices: &[IoSlice<'_>]) -> Poll<io::Result<usize>> {
-        Pin::new(self).poll_write_vectored(cx, slices)
+        Pin::new(&mut self.0).poll_write_vectored(cx, slices)
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
     }
 }

@@ -37,7 +37,13 @@ pub use record::{
     Compression, Data, Header, Headers, Message, OwnedRecord, Record, Records, RecordsIter, TimestampType,
     Watermarks,
 };
+#[cfg(feature = "async-std")]
+pub use runtimes::async_std;
+#[cfg(feature = "blocking")]
+pub use runtimes::blocking;
 pub use runtimes::driver as runtime;
 pub use runtimes::handle::RecordStream;
+#[cfg(feature = "smol")]
+pub use runtimes::smol;
 #[cfg(feature = "tokio")]
 pub use runtimes::tokio;

@@ -1,5 +1,9 @@
-//! The one loop that runs an engine on any async runtime.
+//! The one loop that runs an engine on any async runtime, and what it needs of one.
+//!
+//! Use this module to bring an executor of your own, to give the driver its own thread, or to make
+//! the connections yourself. `docs/embedding.md` shows each.
 
+mod connector;
 mod runtime;
 mod sockets;
 mod task;
@@ -18,4 +22,10 @@ pub async fn connect<R: Runtime>(runtime: R, config: impl Into<Config>) -> Resul
     runtime.spawn(Box::pin(Driver::new(engine, runtime.clone())));
     client.ready().await?;
     Ok(client)
+}
+
+/// If no thread can be had, the work is dropped, and whoever waits for it gets an error.
+#[cfg(any(feature = "tokio", feature = "blocking"))]
+pub(crate) fn spawn_thread(work: impl FnOnce() + Send + 'static) {
+    _ = std::thread::Builder::new().name("kafka-sansio".into()).spawn(work);
 }

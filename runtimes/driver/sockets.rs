@@ -57,8 +57,9 @@ impl Socket {
         let Self::Open { stream, writing: writing @ true } = self else { return None };
         let slices = engine.write_slices(id);
         if slices.is_empty() {
+            let flushed = ready(stream.poll_flush(cx))?;
             *writing = false;
-            return None;
+            return flushed.err().map(|error| self.fail(id, error, engine, now));
         }
         Some(match ready(stream.poll_write(cx, &slices))? {
             Ok(0) => self.fail(id, io::ErrorKind::WriteZero.into(), engine, now),

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZero;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::sockets::Socket;
 use super::{BoxFuture, Runtime};
-use crate::base::{Instant, Job, SocketId, lock};
+use crate::base::{Instant, Job, SocketId};
 use crate::engine::{Action, Engine};
 
 /// After this much in one poll, other tasks get a turn. A round of the loop counts for some too.
@@ -22,28 +23,41 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 pub struct Driver<R> {
     engine: Engine,
     runtime: R,
-    origin: std::time::Instant,
+    /// Read at the first poll, since a runtime's clock may be known only on its own threads.
+    origin: Option<std::time::Instant>,
     sockets: BTreeMap<SocketId, Socket>,
     /// The timer, and when it ends.
     timer: Option<(BoxFuture<()>, Instant)>,
-    jobs: Arc<Mutex<Jobs>>,
+    jobs: VecDeque<Job>,
+    running_jobs: Arc<AtomicUsize>,
 }
 
-/// Jobs that wait for one of at most as many workers as there are cores.
-struct Jobs {
-    waiting: VecDeque<Job>,
-    /// It is counted when the first job comes, since that reads files.
-    spare_workers: Option<usize>,
+/// Counts a job as running for as long as it lives, and wakes the driver when it is done or dropped.
+struct Running(Arc<AtomicUsize>, Waker);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::SeqCst);
+        self.1.wake_by_ref();
+    }
 }
 
 impl<R: Runtime> Driver<R> {
     pub fn new(engine: Engine, runtime: R) -> Self {
-        let jobs = Arc::new(Mutex::new(Jobs { waiting: VecDeque::new(), spare_workers: None }));
-        Self { engine, origin: runtime.now(), runtime, sockets: BTreeMap::new(), timer: None, jobs }
+        Self {
+            engine,
+            origin: None,
+            runtime,
+            sockets: BTreeMap::new(),
+            timer: None,
+            jobs: VecDeque::new(),
+            running_jobs: Arc::default(),
+        }
     }
 
-    fn now(&self) -> Instant {
-        Instant::ZERO + (self.runtime.now() - self.origin)
+    fn now(&mut self) -> Instant {
+        let now = self.runtime.now();
+        Instant::ZERO + (now - *self.origin.get_or_insert(now))
     }
 
     fn act(&mut self, action: Action) {
@@ -51,8 +65,8 @@ impl<R: Runtime> Driver<R> {
             Action::Resolve { socket, address } => {
                 _ = self.sockets.insert(socket, Socket::Resolving(self.runtime.resolve(address)))
             }
-            Action::Connect { socket, address } => {
-                _ = self.sockets.insert(socket, Socket::Connecting(self.runtime.connect(address)))
+            Action::Connect { socket, address, broker } => {
+                _ = self.sockets.insert(socket, Socket::Connecting(self.runtime.connect(address, broker)))
             }
             Action::Write(socket) => {
                 if let Some(Socket::Open { writing, .. }) = self.sockets.get_mut(&socket) {
@@ -60,29 +74,22 @@ impl<R: Runtime> Driver<R> {
                 }
             }
             Action::Close(socket) => _ = self.sockets.remove(&socket),
-            Action::Run(job) => self.run(job),
+            Action::Run(job) => self.jobs.push_back(job),
         }
     }
 
-    fn run(&self, job: Job) {
-        let mut jobs = lock(&self.jobs);
-        jobs.waiting.push_back(job);
-        let spare @ 1.. = jobs
-            .spare_workers
-            .get_or_insert_with(|| std::thread::available_parallelism().map_or(1, NonZero::get))
-        else {
-            return;
-        };
-        *spare -= 1;
-        drop(jobs);
-        let jobs = self.jobs.clone();
-        let next = move || {
-            let mut jobs = lock(&jobs);
-            let job = jobs.waiting.pop_front();
-            jobs.spare_workers = jobs.spare_workers.map(|spare| spare + usize::from(job.is_none()));
-            job
-        };
-        self.runtime.spawn_blocking(Box::new(move || std::iter::from_fn(next).for_each(Job::run)));
+    /// No more jobs run at once than there are cores.
+    fn start_jobs(&mut self, cx: &Context<'_>) {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+        while let Some(job) = self.jobs.pop_front_if(|_| self.running_jobs.load(Ordering::SeqCst) < *CORES) {
+            self.running_jobs.fetch_add(1, Ordering::SeqCst);
+            let running = Running(self.running_jobs.clone(), cx.waker().clone());
+            self.runtime.spawn_blocking(Box::new(move || {
+                job.run();
+                drop(running);
+            }));
+        }
     }
 
     /// Returns whether the timer has ended. One that is set for too early is left alone: waking early
@@ -116,6 +123,7 @@ impl<R: Runtime> Future for Driver<R> {
                 work += usize::from(matches!(action, Action::Resolve { .. } | Action::Connect { .. }));
                 driver.act(action);
             }
+            driver.start_jobs(cx);
             if driver.engine.is_stopped() {
                 return Poll::Ready(());
             }

@@ -285,7 +285,7 @@ impl Runtime for Simulator {
         Box::pin(Self::sleep(self, duration))
     }
 
-    fn connect(&self, address: SocketAddr) -> BoxFuture<io::Result<Box<dyn Stream>>> {
+    fn connect(&self, address: SocketAddr, _: Address) -> BoxFuture<io::Result<Box<dyn Stream>>> {
         let stream = SimStream { sim: self.clone(), pipe: self.world().network.connect(address) };
         Box::pin(async move {
             poll_fn(|cx| stream.sim.world().network.poll_connected(stream.pipe, cx)).await?;

@@ -183,7 +183,7 @@ impl Connection {
         let left = self.started + dialer.settings.connect_timeout - now;
         self.step_deadline = now + left / (self.untried.len().min(3) as u32 + 1);
         let socket = dialer.renew(&mut self.socket, &self.route);
-        dialer.actions.push_back(Action::Connect { socket, address });
+        dialer.actions.push_back(Action::Connect { socket, address, broker: self.route.address.clone() });
         (self.stage, self.writing) = (Stage::Connecting, false);
     }
 

@@ -22,8 +22,9 @@ pub enum Action {
     /// Look up the address, and answer with `handle_resolved`.
     Resolve { socket: SocketId, address: Address },
     /// Open a TCP connection with `TCP_NODELAY`, and answer with `handle_connected` or
-    /// `handle_closed`. From then on, give the engine whatever arrives.
-    Connect { socket: SocketId, address: SocketAddr },
+    /// `handle_closed`. From then on, give the engine whatever arrives. `broker` is the name that
+    /// `address` came from, for a host that tunnels or rewrites.
+    Connect { socket: SocketId, address: SocketAddr, broker: Address },
     /// The socket has bytes to send. Write its `write_slices` until there are none; this action is
     /// not repeated until then.
     Write(SocketId),

@@ -20,9 +20,10 @@ use crate::record::{BatchBuilder, Message};
 /// | Call | Waits for | Gives |
 /// |---|---|---|
 /// | [`send`](Self::send) | the broker's acknowledgement | where the record is stored |
-/// | [`enqueue`](Self::enqueue) | room in the buffer | a ticket, which may be dropped |
+/// | [`enqueue`](Self::enqueue) | room in the buffer | nothing; a flush reports failures |
+/// | [`enqueue_with_ticket`](Self::enqueue_with_ticket) | room in the buffer | a ticket for the result |
 /// | [`enqueue_all`](Self::enqueue_all) | room in the buffer | a count |
-/// | [`try_enqueue`](Self::try_enqueue) | nothing | a ticket, or why not |
+/// | [`try_enqueue`](Self::try_enqueue) | nothing | why not, if it cannot |
 #[derive(Clone)]
 pub struct Topic {
     producer: Producer,
@@ -77,7 +78,13 @@ impl Topic {
     ///
     /// After [`Error::Full`] or [`Error::NotReady`], try again when the engine has had a turn.
     #[inline]
-    pub fn try_enqueue(&self, message: &Message<'_>) -> Result<Delivery, Error> {
+    pub fn try_enqueue(&self, message: &Message<'_>) -> Result<(), Error> {
+        self.without_waiting(|| self.offer_at(message, None))
+    }
+
+    /// As [`try_enqueue`](Self::try_enqueue), and gives a ticket for the record's own result.
+    #[inline]
+    pub fn try_enqueue_with_ticket(&self, message: &Message<'_>) -> Result<Delivery, Error> {
         self.without_waiting(|| self.offer_one(message))
     }
 
@@ -92,6 +99,7 @@ impl Topic {
         self.offer(message, now, |_, _, _| ())
     }
 
+    #[inline]
     pub(crate) fn without_waiting<T>(
         &self,
         mut offer: impl FnMut() -> Result<T, Refusal>,

@@ -5,12 +5,13 @@
 
 pub mod certificates;
 pub mod consuming;
+pub mod hosts;
 pub mod producing;
 pub mod topics;
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use kafka_sansio::{Client, Config, Consumer, ConsumerEvent, Error, NewTopic, OwnedRecord};
 
@@ -76,19 +77,6 @@ impl Bed {
             .unwrap();
         (client, name)
     }
-}
-
-/// Runs a scenario on one of tokio's runtimes.
-pub fn on_tokio(mut runtime: tokio::runtime::Builder, bootstrap: String, scenario: impl AsyncFn(&Bed)) {
-    let start = Instant::now();
-    let bed = Bed {
-        bootstrap,
-        connect: Box::new(|config| Box::pin(kafka_sansio::tokio::connect(config))),
-        sleep: Box::new(|duration| Box::pin(tokio::time::sleep(duration))),
-        now: Box::new(move || start.elapsed()),
-    };
-    let limited = async { tokio::time::timeout(Duration::from_secs(120), scenario(&bed)).await };
-    runtime.enable_all().build().unwrap().block_on(limited).expect("the scenario hangs");
 }
 
 pub fn unique_name() -> String {

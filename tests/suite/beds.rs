@@ -1,9 +1,9 @@
 //! The scenarios, on each bed that needs no real Kafka.
 
 use kafka_sansio::sim::{Cluster, EmbeddedBroker, Release, Simulation};
-use tokio::runtime::Builder;
 
-use crate::scenarios::{Bed, on_tokio};
+use crate::scenarios::Bed;
+use crate::scenarios::hosts::Host;
 
 fn simulate(seed: u64, release: Release, largest_transfer: usize, scenario: impl AsyncFn(&Bed)) {
     Simulation::new(seed).run(async |sim| {
@@ -24,10 +24,6 @@ fn simulate(seed: u64, release: Release, largest_transfer: usize, scenario: impl
     });
 }
 
-fn embedded(run: impl FnOnce(String)) {
-    run(EmbeddedBroker::serve(Cluster::new(3), 0).unwrap().bootstrap());
-}
-
 mod simulated {
     use super::*;
 
@@ -38,22 +34,6 @@ mod simulated {
     });
 }
 
-mod tokio_current_thread {
-    use super::*;
-
-    crate::scenario_tests!(|scenario| embedded(|bootstrap| on_tokio(
-        Builder::new_current_thread(),
-        bootstrap,
-        scenario
-    )));
-}
-
-mod tokio_multi_thread {
-    use super::*;
-
-    crate::scenario_tests!(|scenario| embedded(|bootstrap| on_tokio(
-        Builder::new_multi_thread(),
-        bootstrap,
-        scenario
-    )));
-}
+crate::host_tests!(
+    |host: Host, scenario| host.run(EmbeddedBroker::serve(Cluster::new(3), 0).unwrap().bootstrap(), scenario)
+);

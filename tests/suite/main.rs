@@ -15,6 +15,7 @@ mod idempotence;
 mod metadata;
 mod producer;
 mod rig;
+mod runtimes;
 mod settings;
 mod tls;
 mod wire;

@@ -32,6 +32,9 @@ impl Client {
             (Kind::Peer, "ping") => &["tuned"],
             // By default it sends each record by itself, and would take minutes.
             (_, "produce") if self.name == "barnabas" => &["tuned"],
+            (Kind::Ours, _) if row.name.ends_with("-100") => {
+                &["default", "tuned", "smol", "async-std", "blocking", "bare"]
+            }
             _ => &["default", "tuned"],
         }
     }

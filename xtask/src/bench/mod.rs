@@ -26,7 +26,7 @@ pub struct Options {
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
     /// How often the contenders run. The median counts.
-    #[arg(long, default_value_t = 5)]
+    #[arg(long, default_value_t = 3)]
     rounds: usize,
     /// Picks the payloads.
     #[arg(long, default_value_t = 1)]

@@ -7,6 +7,9 @@ use super::trial::Figures;
 /// Our other runtime may take this many times the CPU of the one that meets the goal.
 const OTHER_RUNTIME: f64 = 1.5;
 
+/// Each other adapter may take this many times the CPU of the leaner tokio runtime.
+const OTHER_ADAPTER: f64 = 1.25;
+
 /// One client with one profile, and its runs so far.
 pub struct Standing<'a> {
     pub client: &'a Client,
@@ -44,7 +47,7 @@ impl<'a> Standing<'a> {
     fn label(&self) -> String {
         let profile = match (self.client.kind, self.profile) {
             (Kind::Ours, "default") => "multi-thread",
-            (Kind::Ours, _) => "current-thread",
+            (Kind::Ours, "tuned") => "current-thread",
             (_, profile) => profile,
         };
         format!("{} {profile}", self.client.name)
@@ -98,14 +101,23 @@ pub fn print(row: &Row, standings: &[Standing<'_>]) -> bool {
         }
         println!();
     }
-    let most_cpu = of_kind(Kind::Ours).map(Standing::cpu).fold(f64::NAN, f64::max);
-    let shortfalls = of_kind(Kind::Ours).map(|it| {
+    let (on_tokio, on_others): (Vec<_>, Vec<_>) =
+        of_kind(Kind::Ours).partition(|it| matches!(it.profile, "default" | "tuned"));
+    let tokio_cpu = on_tokio.iter().map(|it| it.cpu()).fold(f64::NAN, f64::min);
+    let hosts_keep_up = on_others.iter().fold(true, |all, it| {
+        let (ratio, goal) = (it.cpu() / tokio_cpu, if it.profile == "bare" { 1.0 } else { OTHER_ADAPTER });
+        println!("{}: {ratio:.2} of tokio's CPU (goal {goal})", it.profile);
+        all && ratio <= goal
+    });
+    let most_cpu = on_tokio.iter().copied().map(Standing::cpu).fold(f64::NAN, f64::max);
+    let shortfalls = on_tokio.iter().map(|it| {
         let checks = [
             (it.cpu() <= row.cpu_goal * least_cpu, "CPU"),
             (it.rate() >= row.rate_goal * best_rate, "rate"),
             (it.memory() <= row.memory_goal(), "memory"),
             (row.mode != "paced" || it.p99() <= least_p99, "p99"),
             (most_cpu <= OTHER_RUNTIME * it.cpu(), "the other runtime's CPU"),
+            (hosts_keep_up, "another host's CPU"),
         ];
         checks.into_iter().filter(|(met, _)| !met).map(|(_, name)| name).collect::<Vec<_>>()
     });

@@ -89,7 +89,7 @@ fn java_and_librdkafka_read_every_codec_that_we_write() {
             assert_compressed(&client, &name, codec).await;
             assert!(java(&["consume", &bed.bootstrap, &name], "") == lines(sample()), "Java, {codec}");
 
-            // kcat gives the length -1 for null, and prints a header's null value as NULL.
+            // kcat gives the length -1 for null, and prints a header's value up to its first zero byte, or NULL.
             let expected = sample().into_iter().flat_map(|message| {
                 let field = |bytes: Option<&[u8]>| {
                     [
@@ -98,10 +98,14 @@ fn java_and_librdkafka_read_every_codec_that_we_write() {
                     ]
                     .concat()
                 };
-                let headers = message
-                    .header_list()
-                    .iter()
-                    .map(|header| [header.name_bytes(), b"=", header.value().unwrap_or(b"NULL")].concat());
+                let headers = message.header_list().iter().map(|header| {
+                    [
+                        header.name_bytes(),
+                        b"=",
+                        header.value().unwrap_or(b"NULL").split(|byte| *byte == 0).next().unwrap(),
+                    ]
+                    .concat()
+                });
                 [
                     field(message.key_bytes()),
                     field(message.value_bytes()),

@@ -8,7 +8,7 @@ mod others;
 mod own_cluster;
 
 use scenarios::Bed;
-use tokio::runtime::Builder;
+use scenarios::hosts::Host;
 
 fn brokers() -> String {
     std::env::var("KSIO_TEST_BROKERS")
@@ -16,9 +16,7 @@ fn brokers() -> String {
 }
 
 fn run(scenario: impl AsyncFn(&Bed)) {
-    scenarios::on_tokio(Builder::new_multi_thread(), brokers(), scenario);
+    Host::TokioMultiThread.run(brokers(), scenario);
 }
 
-mod tokio_multi_thread {
-    crate::scenario_tests!(crate::run);
-}
+host_tests!(|host: Host, scenario| host.run(brokers(), scenario));

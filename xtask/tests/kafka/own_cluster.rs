@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use kafka_sansio::wire::metadata::{MetadataRequest, MetadataRequestTopic};
 use kafka_sansio::{Client, Config, Message, NewTopic, Tls};
-use tokio::runtime::Builder;
 use tokio::time::sleep;
 use xtask::cluster::{Cluster, Plan};
 use xtask::release::{NEWEST, Release};
 
 use crate::others::{ask, kcat};
 use crate::scenarios::certificates::Authority;
+use crate::scenarios::hosts::Host;
 use crate::scenarios::{self, Bed, assert_says, take};
 
 const PARTITIONS: usize = 6;
@@ -25,9 +25,7 @@ fn with_cluster(brokers: u16, properties: &str, test: impl AsyncFn(&Cluster, &Be
     let plan =
         Plan { properties: properties.into(), ..Plan::new(Release::get(NEWEST).unwrap(), brokers, 29092) };
     let cluster = plan.start().unwrap();
-    scenarios::on_tokio(Builder::new_multi_thread(), cluster.bootstrap(), async |bed| {
-        test(&cluster, bed).await
-    });
+    Host::TokioMultiThread.run(cluster.bootstrap(), async |bed| test(&cluster, bed).await);
 }
 
 #[test]

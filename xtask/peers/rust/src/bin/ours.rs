@@ -1,17 +1,72 @@
-//! kafka-sansio with its default settings, through the calls that the README shows. The two profiles
-//! differ only in the runtime: tokio's multi-thread one, and its current-thread one.
+//! kafka-sansio with its default settings, through the calls that the README shows. The profile names
+//! the host: `default` is tokio's multi-thread runtime, and `tuned` its current-thread one.
 
-use std::time::Instant;
+#[path = "../../../../../examples/event_loop.rs"]
+#[allow(dead_code, reason = "only its event loop is used")]
+mod event_loop;
 
-use kafka_sansio::{Client, Message};
+use std::time::{Duration, Instant};
+
+use event_loop::EventLoop;
+use kafka_sansio::blocking::Wait;
+use kafka_sansio::engine::Job as Work;
+use kafka_sansio::{Client, ConsumerEvent, Error, Message};
 use peers::{Job, Seen};
 
 fn main() {
-    peers::measure(async |job| {
-        let client = kafka_sansio::tokio::connect(&job.brokers).await.unwrap();
-        if job.mode == "consume" { consume(&client, job).await } else { produce(&client, job).await }
-        client.close().await.unwrap();
-    });
+    match std::env::args().nth(8).as_deref() {
+        Some("smol") => peers::time(|job| smol::block_on(run(kafka_sansio::smol::connect(&job.brokers), job))),
+        Some("async-std") => peers::time(|job| async_std::task::block_on(run(kafka_sansio::async_std::connect(&job.brokers), job))),
+        Some("blocking") => peers::time(blocking),
+        Some("bare") => peers::time(bare),
+        _ => peers::measure(async |job| run(kafka_sansio::tokio::connect(&job.brokers), job).await),
+    }
+}
+
+async fn run(connecting: impl Future<Output = Result<Client, Error>>, job: &Job) {
+    let client = connecting.await.unwrap();
+    if job.mode == "consume" { consume(&client, job).await } else { produce(&client, job).await }
+    client.close().await.unwrap();
+}
+
+fn blocking(job: &Job) {
+    let client = kafka_sansio::blocking::connect(&job.brokers).unwrap();
+    if job.mode == "consume" {
+        consume(&client, job).wait();
+    } else {
+        let topic = client.producer().build().unwrap().topic(&job.topic);
+        (0..job.records).for_each(|i| topic.enqueue(Message::new(job.value(i)).key(job.key(i))).wait().unwrap());
+    }
+    client.close().wait().unwrap();
+}
+
+fn bare(job: &Job) {
+    let (mut host, client) = EventLoop::new((&job.brokers).into(), Work::run).unwrap();
+    if job.mode == "consume" {
+        let (mut assigned, mut seen) = (client.consumer().assign_all(&job.topic), Seen::default());
+        let mut consumer = host.run_until(|| assigned.try_take()).unwrap().unwrap();
+        while seen.records < job.records {
+            if let ConsumerEvent::Records(records) = host.run_until(|| consumer.try_next().unwrap()).unwrap() {
+                records.iter().for_each(|record| seen.add(record.key().unwrap(), record.value().unwrap()));
+                host.turn(Duration::ZERO).unwrap();
+            }
+        }
+        seen.check(job);
+    } else {
+        let topic = client.producer().build().unwrap().topic(&job.topic);
+        for i in 0..job.records {
+            let message = Message::new(job.value(i)).key(job.key(i));
+            while let Err(error) = topic.try_enqueue(&message) {
+                assert!(matches!(error, Error::Full | Error::NotReady));
+                host.turn(Duration::MAX).unwrap();
+            }
+            if i % 2048 == 0 {
+                host.turn(Duration::ZERO).unwrap();
+            }
+        }
+    }
+    let mut closed = client.close();
+    host.run_until(|| closed.try_take()).unwrap().unwrap();
 }
 
 async fn produce(client: &Client, job: &Job) {

@@ -1,0 +1,31 @@
+//! The client on smol.
+
+pub use super::async_io::stream;
+use super::async_io::{AsyncIo, OWN_THREAD};
+use super::driver::{self, Runtime};
+use crate::base::Error;
+use crate::engine::{Client, Config};
+
+/// Starts a client on smol's global executor, and waits until the cluster has answered.
+///
+/// ```
+/// # let broker = kafka_sansio::sim::EmbeddedBroker::start()?;
+/// smol::block_on(async {
+///     let client = kafka_sansio::smol::connect(broker.bootstrap()).await?;
+///     Ok(client.close().await?)
+/// })
+/// # as Result<(), Box<dyn std::error::Error>>
+/// ```
+pub async fn connect(config: impl Into<Config>) -> Result<Client, Error> {
+    driver::connect(runtime(), config).await
+}
+
+/// smol's global executor, for [`runtime::connect`](driver::connect).
+pub fn runtime() -> impl Runtime {
+    AsyncIo(|task| ::smol::spawn(task).detach())
+}
+
+/// A thread of the driver's own, which no task of yours can hold up.
+pub fn own_thread() -> impl Runtime {
+    OWN_THREAD
+}
