@@ -1,5 +1,43 @@
-//! An Apache Kafka client whose logic is all pure state machines.
-
+//! An Apache Kafka client whose logic is all pure state machines: bytes and time in, bytes and events
+//! out. Thin adapters run it on tokio, smol, async-std or blocking code, and any event loop can host it.
+//!
+//! ```
+//! use kafka_sansio::{Message, NewTopic};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let broker = kafka_sansio::sim::EmbeddedBroker::start()?; // Or a real one: "localhost:9092".
+//!     let client = kafka_sansio::tokio::connect(broker.bootstrap()).await?;
+//!     client.create_topic(NewTopic::new("orders")).await?;
+//!
+//!     let orders = client.producer().build()?.topic("orders");
+//!     orders.send(Message::new("two teas").key("table-4")).await?;
+//!
+//!     let mut consumer = client.consumer().assign_all("orders").await?;
+//!     if let Some(records) = consumer.next_records().await? {
+//!         assert_eq!(records.iter().next().unwrap().value(), Some(&b"two teas"[..]));
+//!     }
+//!     Ok(client.close().await?)
+//! }
+//! ```
+//!
+//! Start at [`Client`], which makes each [`Producer`], [`Consumer`] and [`Partition`].
+//!
+//! | Feature | Gives | Default |
+//! |---|---|---|
+//! | `tokio` | the `tokio` module | yes |
+//! | `tls` | `Tls`, on rustls | yes |
+//! | `gzip`, `lz4`, `snappy`, `zstd` | each codec, for writing and reading | yes |
+//! | `smol`, `blocking` | the module of that name | in `full` |
+//! | `sim` | the embedded broker and the seeded simulator | in `full` |
+//! | `async-std` | the `async_std` module; async-std itself is discontinued | no |
+//! | `cli` | the `ksio` command | no |
+//!
+//! # In your own event loop
+//!
+//! [`engine::Engine`] is the whole client with no I/O. This is a complete host for it, on `mio`:
+//!
+#![doc = concat!("```\n", include_str!("../examples/event_loop.rs"), "```")]
 #![forbid(unsafe_code)]
 
 mod admin;
@@ -47,3 +85,12 @@ pub use runtimes::handle::RecordStream;
 pub use runtimes::smol;
 #[cfg(feature = "tokio")]
 pub use runtimes::tokio;
+
+/// The code in the manual is compiled with the other examples.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/connecting.md")]
+#[doc = include_str!("../docs/consuming.md")]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/producing.md")]
+struct Manual;

@@ -77,6 +77,7 @@ impl Sender {
     /// Makes the lists afresh, after leaders have changed or batches have been given up.
     pub(super) fn place_all(&mut self) {
         self.leaderless = false;
+        self.shared.inbox.relieve();
         for broker in self.brokers.values_mut() {
             (broker.open, broker.ready, broker.oldest, broker.awaited, broker.leads) = Default::default();
         }
@@ -156,6 +157,7 @@ impl Sender {
     fn seal(&mut self, node: NodeId, now: Instant) {
         let Some(broker) = self.brokers.get_mut(&node) else { return };
         (broker.oldest, broker.awaited, broker.pressed, broker.sealed_at) = (None, false, false, Some(now));
+        self.shared.inbox.relieve();
         let max_in_flight = self.shared.settings.max_in_flight;
         for key in std::mem::take(&mut broker.open) {
             let partition = self.partition(key);

@@ -48,6 +48,9 @@ struct State {
     /// The sender has a timer set for the earliest moment at which a new batch could leave, so a
     /// batch that opens need not wake it.
     pacing: bool,
+    /// The sender knows that someone waits for room. Waking it again for each try would make a
+    /// bare event loop spin.
+    pressed: bool,
 }
 
 /// Wakes the engine when dropped, which lets a caller release its own locks first.
@@ -76,10 +79,10 @@ impl Inbox {
             }
         }
         let can_wait = state.pacing && matches!(notice, Notice::Opened(_));
-        // A caller that tries again and again must not pile these up.
-        if !matches!((&notice, state.notices.last()), (Notice::Pressed, Some(Notice::Pressed))) {
-            state.notices.push(notice);
+        if matches!(notice, Notice::Pressed) && std::mem::replace(&mut state.pressed, true) {
+            return Some(Wake(None));
         }
+        state.notices.push(notice);
         Some(Wake((!can_wait).then_some(&self.signal)))
     }
 
@@ -96,6 +99,11 @@ impl Inbox {
     /// Swaps the notices for an empty list, so that both lists keep their memory.
     pub fn take(&self, empty: &mut Vec<Notice>) {
         std::mem::swap(&mut lock(&self.state).notices, empty);
+    }
+
+    /// Says that the sender has acted on the last `Pressed`, and so needs to hear of the next.
+    pub fn relieve(&self) {
+        lock(&self.state).pressed = false;
     }
 
     pub fn set_pacing(&self, pacing: bool) {

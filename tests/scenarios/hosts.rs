@@ -2,7 +2,7 @@
 
 #[path = "../../examples/event_loop.rs"]
 #[allow(dead_code, reason = "only its event loop is used")]
-mod event_loop;
+pub mod event_loop;
 
 use std::thread;
 use std::time::{Duration, Instant};

@@ -13,6 +13,7 @@ use kafka_sansio::{Address, Client, Compression, Error, Message, NodeId};
 use tokio::runtime::Builder;
 
 use crate::rig::*;
+use crate::scenarios::hosts::event_loop::EventLoop;
 
 /// A broker that advertises a name which nothing can resolve, and the address where it really listens.
 fn hidden_broker() -> (EmbeddedBroker, Address) {
@@ -151,4 +152,19 @@ fn the_engine_does_the_jobs_that_a_host_drops() {
             assert_eq!(topic.send(Message::new(vec![0; 2_000_000])).await.unwrap().offset, Some(offset));
         }
     });
+}
+
+#[test]
+fn trying_a_full_buffer_again_and_again_does_not_keep_waking_the_loop() {
+    let broker = plain_broker();
+    broker.cluster(|cluster| cluster.inject(Api::Produce, Fault::Hang));
+    let (mut host, client) = EventLoop::new(broker.bootstrap().into(), |job| job.run()).unwrap();
+    let topic = client.producer().buffer_bytes(1).build().unwrap().topic(TOPIC);
+    let (start, mut turns) = (std::time::Instant::now(), 0);
+    while start.elapsed() < secs(0.5) {
+        while topic.try_enqueue(&Message::new(&[0; 999])).is_ok() {}
+        host.turn(secs(0.1)).unwrap();
+        turns += 1;
+    }
+    assert!(turns < 100, "{turns}");
 }
