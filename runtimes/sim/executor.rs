@@ -1,6 +1,6 @@
 //! A single-threaded executor whose every choice comes from a seed, and whose time is virtual.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
@@ -16,47 +16,57 @@ pub type TaskId = u64;
 pub const MAIN: TaskId = 0;
 
 pub struct Executor {
-    tasks: BTreeMap<TaskId, BoxFuture<()>>,
+    /// Each with its process.
+    tasks: BTreeMap<TaskId, (u64, BoxFuture<()>)>,
+    crashed: BTreeSet<u64>,
     last_task: TaskId,
-    ready: Arc<Mutex<Vec<Arc<TaskWaker>>>>,
+    ready: Arc<Mutex<Ready>>,
     timers: BTreeMap<(Instant, u64), Waker>,
     last_timer: u64,
     rng: Rng,
 }
 
+#[derive(Default)]
+struct Ready {
+    tasks: Vec<Arc<TaskWaker>>,
+    /// The task of another executor that runs this one, while it sleeps.
+    outer: Option<Waker>,
+}
+
 pub struct TaskWaker {
     pub id: TaskId,
     queued: AtomicBool,
-    ready: std::sync::Weak<Mutex<Vec<Arc<TaskWaker>>>>,
+    ready: std::sync::Weak<Mutex<Ready>>,
 }
 
 impl Wake for TaskWaker {
     fn wake(self: Arc<Self>) {
         if let (false, Some(ready)) = (self.queued.swap(true, Relaxed), self.ready.upgrade()) {
-            lock(&ready).push(self);
+            let mut ready = lock(&ready);
+            ready.tasks.push(self);
+            ready.outer.take().into_iter().for_each(Waker::wake);
         }
     }
 }
 
 impl Executor {
     pub fn new(seed: u64) -> Self {
-        let (tasks, ready, timers) = Default::default();
+        let (tasks, crashed, ready, timers) = Default::default();
         let executor =
-            Self { tasks, last_task: MAIN, ready, timers, last_timer: 0, rng: Rng::with_seed(seed) };
+            Self { tasks, crashed, last_task: MAIN, ready, timers, last_timer: 0, rng: Rng::with_seed(seed) };
         executor.wake(MAIN);
         executor
     }
 
-    pub fn spawn(&mut self, task: BoxFuture<()>) -> TaskId {
+    pub fn spawn(&mut self, process: u64, task: BoxFuture<()>) {
         self.last_task += 1;
-        self.tasks.insert(self.last_task, task);
+        self.tasks.insert(self.last_task, (process, task));
         self.wake(self.last_task);
-        self.last_task
     }
 
     /// Any one of the tasks that are ready.
     pub fn next_ready(&mut self) -> Option<Arc<TaskWaker>> {
-        let mut ready = lock(&self.ready);
+        let ready = &mut lock(&self.ready).tasks;
         let index = (!ready.is_empty()).then(|| self.rng.usize(..ready.len()))?;
         let waker = ready.swap_remove(index);
         waker.queued.store(false, Relaxed);
@@ -64,16 +74,38 @@ impl Executor {
     }
 
     /// Lends a task, to be polled with no lock held.
-    pub fn take(&mut self, id: TaskId) -> Option<BoxFuture<()>> {
+    pub fn take(&mut self, id: TaskId) -> Option<(u64, BoxFuture<()>)> {
         self.tasks.remove(&id)
     }
 
-    pub fn put_back(&mut self, id: TaskId, task: BoxFuture<()>) {
-        self.tasks.insert(id, task);
+    /// Gives the task back if its process has crashed meanwhile.
+    pub fn put_back(&mut self, id: TaskId, process: u64, task: BoxFuture<()>) -> Option<BoxFuture<()>> {
+        if self.crashed.contains(&process) {
+            return Some(task);
+        }
+        self.tasks.insert(id, (process, task));
+        None
     }
 
-    pub fn take_all(&mut self) -> Vec<BoxFuture<()>> {
-        std::mem::take(&mut self.tasks).into_values().collect()
+    /// Takes the tasks of one process, or of all, to be dropped with no lock held.
+    pub fn end(&mut self, process: Option<u64>) -> Vec<BoxFuture<()>> {
+        self.crashed.extend(process);
+        self.tasks
+            .extract_if(.., |_, (owner, _)| process.is_none_or(|process| process == *owner))
+            .map(|(_, (_, task))| task)
+            .collect()
+    }
+
+    /// Has `outer` woken when a task is ready. Returns false if one is already.
+    #[cfg(feature = "tokio")]
+    pub fn sleep(&self, outer: &Waker) -> bool {
+        let mut ready = lock(&self.ready);
+        ready.outer = ready.tasks.is_empty().then(|| outer.clone());
+        ready.outer.is_some()
+    }
+
+    pub fn wake_outer(&self) {
+        lock(&self.ready).outer.take().into_iter().for_each(Waker::wake);
     }
 
     pub fn new_timer(&mut self, at: Instant) -> (Instant, u64) {

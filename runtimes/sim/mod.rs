@@ -2,7 +2,15 @@
 
 mod embedded;
 mod executor;
+#[cfg(feature = "tokio")]
+mod paused;
+mod runtime;
 mod simulation;
+mod simulator;
+mod world;
 
 pub use embedded::EmbeddedBroker;
-pub use simulation::{Simulation, Simulator, Task};
+#[cfg(feature = "tokio")]
+pub use paused::TokioSimulation;
+pub use simulation::Simulation;
+pub use simulator::{Simulator, Task};

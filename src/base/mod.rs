@@ -1,6 +1,7 @@
 //! What every layer shares: time, ids, errors, buffers, and the few structures that threads share.
 
 mod address;
+mod branch;
 mod code;
 mod error;
 mod events;
@@ -14,6 +15,7 @@ mod topic_name;
 mod wait;
 
 pub use address::Address;
+pub use branch::Branch;
 pub use code::ErrorCode;
 pub use error::{Error, Limiter, Malformed, Outcome, PartitionProblem};
 pub(crate) use events::EventLog;

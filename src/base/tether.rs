@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 
-use super::{EventLog, lock};
+use super::{Branch, EventLog, lock};
 
 /// The few things that handles need from the world, on whichever thread they are used.
 ///
@@ -21,6 +21,9 @@ pub trait Host: Send + Sync + 'static {
 
     /// Tells of a loss that no caller is left to hear of.
     fn report_loss(&self, message: &str);
+
+    /// Hears that the client has taken one of its recovery paths. It must not call the client.
+    fn reached(&self, _: Branch) {}
 
     /// Lets the executor run its other tasks. Async handles call it after a bounded amount of work.
     fn yield_now(&self) -> Pin<Box<dyn Future<Output = ()> + Send>> {
@@ -113,6 +116,12 @@ pub(crate) struct Surroundings {
     pub host: Arc<dyn Host>,
     pub signal: Arc<Signal>,
     pub events: EventLog,
+}
+
+impl Surroundings {
+    pub fn reached(&self, branch: Branch) {
+        self.host.reached(branch);
+    }
 }
 
 /// Held by handles, to keep something of the engine's alive. The engine holds it weakly, and wakes

@@ -25,6 +25,15 @@ impl Leader {
     pub const NONE: Self = Self { node: None, epoch: LeaderEpoch::UNKNOWN };
 }
 
+/// What a broker that does not lead a partition says of the one that does.
+pub(crate) struct Hint {
+    /// Zero if the request named its topic, which may then be another one to that broker.
+    pub topic_id: Uuid,
+    pub node: NodeId,
+    pub epoch: LeaderEpoch,
+    pub address: Option<Address>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TopicView {
     pub id: Uuid,
@@ -158,6 +167,30 @@ impl Metadata {
 
     pub fn addresses(&self) -> impl ExactSizeIterator<Item = &Address> + Clone {
         self.brokers.values()
+    }
+
+    /// Returns whether the hint was news.
+    pub(super) fn apply_hint(&mut self, partition: &TopicPartition, hint: Hint) -> bool {
+        let Some(topic) = self.topics.get_mut(&partition.topic) else { return false };
+        let view = topic.view.as_mut().filter(|view| [view.id, Uuid::ZERO].contains(&hint.topic_id));
+        let Some(known) = view.and_then(|view| view.leaders.get_mut(partition.partition as usize)) else {
+            return false;
+        };
+        let heard = Leader {
+            node: Some(hint.node),
+            epoch: if hint.topic_id == Uuid::ZERO { known.epoch } else { hint.epoch },
+        };
+        let address = self.brokers.get(&hint.node).cloned().or(hint.address);
+        let Some(address) =
+            address.filter(|_| hint.node.0 >= 0 && hint.epoch > known.epoch && heard != *known)
+        else {
+            return false;
+        };
+        *known = heard;
+        self.brokers.insert(hint.node, address);
+        self.version += 1;
+        topic.version = self.version;
+        true
     }
 
     pub(super) fn is_in_doubt(&self) -> bool {

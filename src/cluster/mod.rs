@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-pub(crate) use metadata::{Leader, Metadata, TopicView, Watch};
+pub(crate) use metadata::{Hint, Leader, Metadata, TopicView, Watch};
 pub use offsets::{Isolation, TimedOffset};
 pub(crate) use offsets::{ListOffsets, Query};
 pub(crate) use refresh::metadata_request;
@@ -22,7 +22,7 @@ use refresh::{Need, Refresh};
 pub(crate) use router::{Call, Router, Target, by_partition};
 
 use crate::base::{
-    Address, Alarm, Backoff, ClientEvent, Error, Instant, NodeId, Surroundings, TopicPartition,
+    Address, Alarm, Backoff, Branch, ClientEvent, Error, Instant, NodeId, Surroundings, TopicPartition,
 };
 use crate::conn::{ConnectionSettings, Connections, Purpose, Route};
 
@@ -53,6 +53,8 @@ pub(crate) struct Cluster {
     seeds: Vec<Address>,
     refresh: Refresh,
     all_down: bool,
+    /// Whether a hint has changed the metadata in this turn.
+    hinted: bool,
     readers: u64,
 }
 
@@ -74,6 +76,7 @@ impl Cluster {
             fatal: None,
             seeds,
             all_down: false,
+            hinted: false,
             readers: 0,
         })
     }
@@ -88,6 +91,9 @@ impl Cluster {
                 Ok(changes) => changes,
                 Err(error) => return self.fatal = Some(error),
             };
+            if changes.doubtful {
+                self.surroundings.reached(Branch::LaggingBrokerDoubted);
+            }
             self.refresh.judge(question, &changes, now, &mut self.rng);
             self.connections.pin_cluster(self.metadata.cluster_id());
             self.connections.depose(|route| {
@@ -106,7 +112,7 @@ impl Cluster {
 
     /// Sends what the turn has asked for. Returns whether another turn is needed at once.
     pub fn end(&mut self, alarm: &mut Alarm) -> bool {
-        let answered = self.connections.step(alarm);
+        let answered = self.connections.step(alarm) | std::mem::take(&mut self.hinted);
         if self.metadata.known_since.is_some() {
             let aged = alarm.passed(self.refresh.completed_at + self.settings.metadata_max_age);
             if aged || self.metadata.is_in_doubt() || self.connections.stalled().next().is_some() {
@@ -125,6 +131,14 @@ impl Cluster {
     /// Says that something is waiting for metadata to change. It holds for this turn only.
     pub fn need_metadata(&mut self) {
         self.refresh.need = Need::All;
+    }
+
+    /// Takes a broker's word for who leads a partition now, which saves waiting for metadata (KIP-951).
+    pub fn take_hint(&mut self, partition: &TopicPartition, hint: Hint) {
+        if self.metadata.apply_hint(partition, hint) {
+            self.surroundings.reached(Branch::LeaderHintTaken);
+            self.hinted = true;
+        }
     }
 
     /// Connections that no other reader's fetches will wait on.

@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::metadata::Changes;
 use super::{Cluster, RETRY};
-use crate::base::{Address, Alarm, ErrorCode, Instant, Pending};
+use crate::base::{Address, Alarm, Branch, ErrorCode, Instant, Pending};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::metadata::{MetadataRequest, MetadataRequestTopic, MetadataResponse};
 
@@ -154,6 +154,14 @@ impl Cluster {
         let in_episode = complete && alarm.now <= refresh.not_before + CALM && refresh.streak > 1;
         let busy: Vec<_> = refresh.asking.iter().map(|(question, _)| question.address.clone()).collect();
         let Some(address) = self.choose_broker(&busy, in_episode) else { return false };
+        if !busy.is_empty() {
+            self.surroundings.reached(Branch::MetadataHedged);
+        }
+        if self.metadata.known_since.is_some()
+            && (self.refresh.prefers_seeds || self.metadata.addresses().all(|known| *known != address))
+        {
+            self.surroundings.reached(Branch::BackToBootstrap);
+        }
         let topics = self.metadata.names(!complete);
         let request = metadata_request(Some(&topics), self.settings.auto_create_topics);
         let route = Route { address: address.clone(), purpose: Purpose::Control };

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Cluster, Metadata, RETRY, Watch};
-use crate::base::{Address, Alarm, Error, Instant, Pending, Reply, TopicPartition, pending};
+use crate::base::{Address, Alarm, Branch, Error, Instant, Pending, Reply, TopicPartition, pending};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::Request;
 
@@ -232,6 +232,9 @@ impl<C: Call> Running<C> {
         if !expired && !self.parts.iter().all(|part| matches!(part.state, State::Done(_))) {
             return None;
         }
+        if self.parts.iter().any(|part| !matches!(part.state, State::Done(_))) {
+            cluster.surroundings.reached(Branch::CallTimedOut);
+        }
         for sent in &self.sent {
             let silence =
                 Error::waiting(format_args!("{} to answer a {:?} request", sent.address, C::Request::API));
@@ -271,6 +274,7 @@ impl<C: Call> Running<C> {
             false
         });
         if retrying {
+            cluster.surroundings.reached(Branch::CallRetried);
             self.failures += 1;
             self.retry_at = now + RETRY.wait(self.failures, &mut cluster.rng);
         }

@@ -13,7 +13,7 @@ use super::Action;
 use super::exchange::Exchange;
 use super::pool::{Dialer, Route};
 use super::session::Session;
-use crate::base::{Alarm, ClientEvent, Error, Instant, Reply, SocketId};
+use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, Reply, SocketId};
 
 /// A broker that keeps us waiting this long may be frozen or cut off. That ends nothing by itself,
 /// but makes the client ask the others who leads now.
@@ -124,6 +124,7 @@ impl Connection {
 
     fn step_setup(&mut self, dialer: &mut Dialer, alarm: &mut Alarm) -> Result<(), End> {
         while alarm.passed(self.step_deadline) {
+            dialer.surroundings.reached(Branch::ConnectTimedOut);
             let problem = format!("timed out after {:.1?} {}", alarm.now - self.started, self.doing());
             self.try_next_address(self.error(problem), dialer, alarm.now).map_err(End::Failed)?;
         }
@@ -139,7 +140,11 @@ impl Connection {
     fn step_ready(&mut self, dialer: &mut Dialer, alarm: &mut Alarm) -> Result<bool, End> {
         let Stage::Open(session) = &mut self.stage else { return Ok(false) };
         if let Some(duration) = session.new_throttle.take() {
-            dialer.events.push(ClientEvent::Throttled { address: self.route.address.clone(), duration });
+            dialer.surroundings.reached(Branch::Throttled);
+            dialer
+                .surroundings
+                .events
+                .push(ClientEvent::Throttled { address: self.route.address.clone(), duration });
         }
         let mut answered = false;
         if alarm.passed(session.throttled_until) {
@@ -163,6 +168,11 @@ impl Connection {
             }
             _ => return Ok(answered),
         };
+        dialer.surroundings.reached(if due + timeout <= alarm.now {
+            Branch::RequestTimedOut
+        } else {
+            Branch::DeposedBrokerLeft
+        });
         Err(End::Failed(self.error(problem)))
     }
 

@@ -11,8 +11,8 @@ use super::connection::{Connection, End};
 use super::exchange::Exchange;
 use super::{Action, Answer, ConnectionSettings, Terms};
 use crate::base::{
-    Address, Alarm, Backoff, ClientEvent, Error, EventLog, Instant, Pending, Pool, SocketId, Surroundings,
-    millis, pending,
+    Address, Alarm, Backoff, ClientEvent, Error, Instant, Pending, Pool, SocketId, Surroundings, millis,
+    pending,
 };
 use crate::link::{FrameReader, Link};
 use crate::wire::Request;
@@ -53,7 +53,7 @@ pub(crate) struct Failure {
 pub(super) struct Dialer {
     pub settings: ConnectionSettings,
     pub actions: VecDeque<Action>,
-    pub events: EventLog,
+    pub surroundings: Surroundings,
     pub cluster_id: Option<std::sync::Arc<str>>,
     sockets: BTreeMap<SocketId, Route>,
     last_socket: u64,
@@ -82,7 +82,7 @@ impl Connections {
                 .transpose()?,
             settings,
             actions: VecDeque::new(),
-            events: surroundings.events.clone(),
+            surroundings: surroundings.clone(),
             sockets: BTreeMap::new(),
             last_socket: 0,
             cluster_id: None,
@@ -270,7 +270,7 @@ impl Connections {
             let retry_at = now + RECONNECT.wait(in_a_row, &mut self.rng);
             self.failures
                 .insert(route.address.clone(), Failure { error: error.clone(), at: now, retry_at, in_a_row });
-            self.dialer.events.push(ClientEvent::ConnectionFailed(error.clone()));
+            self.dialer.surroundings.events.push(ClientEvent::ConnectionFailed(error.clone()));
         }
         connection.close(&error, &mut self.dialer);
         self.lost_one = true;

@@ -6,9 +6,10 @@ use super::locate::Goal;
 use super::session::Session;
 use super::shelf::{Item, Slot};
 use crate::base::{
-    Alarm, Error, ErrorCode, Instant, LeaderEpoch, NodeId, PartitionProblem, TopicPartition, Uuid,
+    Address, Alarm, Branch, Error, ErrorCode, Instant, LeaderEpoch, NodeId, PartitionProblem, TopicPartition,
+    Uuid,
 };
-use crate::cluster::{Cluster, Isolation, RETRY};
+use crate::cluster::{Cluster, Hint, Isolation, RETRY};
 use crate::record::{Fetched, Watermarks};
 use crate::wire::fetch::{FetchResponse, PartitionData};
 
@@ -70,6 +71,7 @@ impl Fetcher {
     pub(super) fn end_waits(&mut self, cluster: &Cluster, alarm: &mut Alarm) {
         while let Some((_, slot)) = self.retries.first().copied().filter(|(at, _)| alarm.passed(*at)) {
             self.retries.pop_first();
+            cluster.surroundings.reached(Branch::FetchRetried);
             if let State::Waiting(offset) = self.readers[slot].state {
                 self.set_state(slot, State::Fetching(offset), alarm.now);
             }
@@ -90,6 +92,7 @@ impl Fetcher {
 
     fn handle_failure(&mut self, node: NodeId, error: Error, cluster: &mut Cluster, now: Instant) {
         let session = self.sessions.entry(node).or_default();
+        cluster.surroundings.reached(Branch::SessionLost);
         session.lose(error.code() == Some(ErrorCode::FETCH_SESSION_ID_NOT_FOUND));
         session.retry_at = now + RETRY.wait(session.failures, &mut cluster.rng);
         cluster.note(&error);
@@ -124,6 +127,20 @@ impl Fetcher {
                 if data.error_code == ErrorCode::NONE && data.high_watermark >= 0 {
                     self.readers[slot].watermarks = Some(read_watermarks(&data));
                     news.heard.push(slot);
+                }
+                if let leader @ NodeId(0..) = NodeId(data.current_leader.leader_id) {
+                    let address = response
+                        .node_endpoints
+                        .iter()
+                        .find(|it| it.node_id == leader.0)
+                        .map(|it| Address::new(&it.host, it.port as u16));
+                    let hint = Hint {
+                        topic_id: topic.topic_id,
+                        node: leader,
+                        epoch: LeaderEpoch(data.current_leader.leader_epoch),
+                        address,
+                    };
+                    cluster.take_hint(&self.readers[slot].partition, hint);
                 }
                 let Some(offset) = self.asked_offset(node, slot) else { continue };
                 if self.is_redirected(slot, offset, &data, cluster, now) {
@@ -177,12 +194,14 @@ impl Fetcher {
         let follower = Some(NodeId(data.preferred_read_replica))
             .filter(|node| node.0 >= 0 && Some(*node) != reader.session);
         if reader.follower.take_if(|(_, until)| failed || diverged || *until <= now).is_some() {
+            cluster.surroundings.reached(Branch::FollowerLeft);
             // A follower may only be lagging, so the leader decides.
             reader.failures += u32::from(failed || diverged);
             self.wait(slot, offset, cluster, now);
         } else if failed {
             self.handle_error(slot, offset, data.error_code, cluster, now);
         } else if diverged {
+            cluster.surroundings.reached(Branch::TruncationFound);
             let (epoch, end) = (LeaderEpoch(data.diverging_epoch.epoch), data.diverging_epoch.end_offset);
             let diverged_at = reader.epochs.divergence(epoch, end.min(offset));
             self.reset(slot, PartitionProblem::Truncated { offset, diverged_at }, now);
@@ -191,6 +210,7 @@ impl Fetcher {
                 .metadata
                 .address(node)
                 .is_some_and(|address| !cluster.connections.is_backing_off(address, now));
+            cluster.surroundings.reached(Branch::FollowerChosen);
             reader.follower = usable.then_some((node, now + FOLLOWER_LEASE));
             reader.failures += u32::from(!usable);
             if !usable {
@@ -264,6 +284,7 @@ impl Fetcher {
         let error = Error::broker(code, format_args!("fetching at offset {offset}"), None);
         let doubtful = matches!(code, ErrorCode::UNKNOWN_SERVER_ERROR | ErrorCode::CORRUPT_MESSAGE);
         if code == ErrorCode::OFFSET_OUT_OF_RANGE {
+            cluster.surroundings.reached(Branch::OffsetOutOfRange);
             // The cause may be a topic that was made again, which only metadata can show.
             cluster.doubt_metadata();
             self.set_state(slot, State::Unlocated(Goal::Check(offset)), now);

@@ -17,7 +17,9 @@ use super::epochs::Epochs;
 use super::locate::{Goal, Locator};
 use super::session::{Entry, Session};
 use super::shelf::{Item, Mode, Request, Shared, Slot, Then};
-use crate::base::{Alarm, Error, Instant, NodeId, PartitionProblem, Pending, Tether, TopicPartition, Uuid};
+use crate::base::{
+    Alarm, Branch, Error, Instant, NodeId, PartitionProblem, Pending, Tether, TopicPartition, Uuid,
+};
 use crate::cluster::{Cluster, Leader, Router, Watch};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::record::Watermarks;
@@ -327,7 +329,8 @@ impl Fetcher {
             let mut shelf = self.shared.shelf();
             if shelf.buffered > level {
                 shelf.wake_at = Some(level);
-                return;
+                drop(shelf);
+                return cluster.surroundings.reached(Branch::PrefetchFull);
             }
             drop(shelf);
             let entry = |slot: Slot| Entry::of(&self.readers[slot], partition_bytes);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::fetcher::State;
 use super::shelf::{Item, Mode, Slot, Then};
 use super::{Fetcher, OutOfRange, Start};
-use crate::base::{Alarm, ClientEvent, Error, Instant, NodeId, PartitionProblem, Pending};
+use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, NodeId, PartitionProblem, Pending};
 use crate::cluster::{Cluster, Isolation, ListOffsets, Query, Router, TimedOffset, Watch};
 
 #[derive(Clone)]
@@ -90,6 +90,9 @@ impl Fetcher {
 
     /// Deals with a position that is not in the log, as the user has chosen.
     pub(super) fn reset(&mut self, slot: Slot, problem: PartitionProblem, now: Instant) {
+        if problem == PartitionProblem::Recreated {
+            self.shared.surroundings.reached(Branch::TopicRecreated);
+        }
         let start = match (self.shared.settings.out_of_range, &problem) {
             (OutOfRange::Error, _) => return self.stop(slot, problem, now),
             (_, PartitionProblem::Truncated { diverged_at, .. }) => Start::Offset(*diverged_at),
@@ -245,25 +248,23 @@ impl Fetcher {
         self.set_state(slot, State::Fetching(offset), now);
     }
 
-    /// Whoever waits for the partition hears the error. If nobody does, and it is final, the stream gives it.
+    /// Whoever waits for the partition hears the error. If it is final the stream gives it too, until
+    /// the next seek, since a waiter may be dropped before it has looked.
     fn handle_lookup_error(&mut self, slot: Slot, goal: Goal, error: Error, now: Instant) {
         let waiters = self
             .locator
             .waiters
             .extract_if(.., |(slots, then)| slots.contains(&slot) && !then.is_abandoned());
-        let told = waiters.map(|(_, then)| then.send(Err(error.clone()))).count() > 0;
+        waiters.for_each(|(_, then)| then.send(Err(error.clone())));
         if error.is_retriable() {
             // A moment later, so that the failures which ended this attempt do not end the next.
             self.set_state(slot, State::Unlocated(goal), now + std::time::Duration::from_nanos(1));
-        } else if told {
-            let cursor = &mut self.shared.shelf().cursors[slot];
-            if cursor.generation == self.readers[slot].generation {
-                cursor.mode = Mode::Stopped;
-            }
-            self.readers[slot].state = State::Idle;
-            self.locator.set_unlocated(slot, false, now);
         } else {
             self.stop(slot, PartitionProblem::Failed(error), now);
+            let cursor = &mut self.shared.shelf().cursors[slot];
+            if cursor.generation == self.readers[slot].generation && cursor.sought {
+                cursor.mode = Mode::Stopped;
+            }
         }
     }
 }

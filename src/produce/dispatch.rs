@@ -187,7 +187,7 @@ impl Sender {
             partition.listed.1 = false;
             match partition
                 .can_send(settings.max_in_flight)
-                .then(|| partition.send(identity, &self.shared.pool, now))
+                .then(|| partition.send(identity, &self.shared, now))
             {
                 Some(Ok((serial, bytes))) => {
                     size += bytes.iter().map(|piece| piece.len()).sum::<usize>();

@@ -8,11 +8,11 @@ use super::batch::{Batch, Opened};
 use super::delivery::Verdict;
 use super::lane::TopicLanes;
 use super::{Failures, FlushError, Report};
-use crate::base::{ClientEvent, Error, EventLog, Instant, Reply, Surroundings, TopicPartition};
+use crate::base::{ClientEvent, Error, Instant, Reply, Surroundings, TopicPartition};
 
 pub(super) struct Ledger {
     pub failures: Failures,
-    events: EventLog,
+    pub surroundings: Surroundings,
     /// The batches with no verdict in each generation, from `oldest` on. Each flush ends a generation.
     unsettled: VecDeque<usize>,
     oldest: u64,
@@ -32,8 +32,16 @@ pub(super) struct Home {
 impl Ledger {
     pub fn new(surroundings: &Surroundings) -> Self {
         let (failures, flushes) = (Failures::new(surroundings.host.clone()), VecDeque::new());
-        let events = surroundings.events.clone();
-        Self { failures, events, unsettled: [0].into(), oldest: 0, flushes, last_serial: 0, released: false }
+        let surroundings = surroundings.clone();
+        Self {
+            failures,
+            surroundings,
+            unsettled: [0].into(),
+            oldest: 0,
+            flushes,
+            last_serial: 0,
+            released: false,
+        }
     }
 
     pub fn next_serial(&mut self) -> u64 {
@@ -72,7 +80,7 @@ impl Ledger {
     pub fn fail(&mut self, home: &Home, batch: Batch, error: Error) {
         let failure = self.failures.add(batch.records(&home.name), error, batch.outcome());
         if !batch.promise.has_tickets() {
-            self.events.push(ClientEvent::Undelivered(failure.to_error(batch.count)));
+            self.surroundings.events.push(ClientEvent::Undelivered(failure.to_error(batch.count)));
         }
         self.settle(home, batch, Verdict::Failed(failure));
     }

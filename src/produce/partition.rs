@@ -22,7 +22,8 @@ use bytes::Bytes;
 
 use super::batch::{Batch, Body, Opened, State};
 use super::ledger::{Home, Ledger};
-use crate::base::{Error, ErrorCode, Instant, NodeId, Pool};
+use super::producer::Shared;
+use crate::base::{Branch, Error, ErrorCode, Instant, NodeId, Pool};
 use crate::record::{Stamp, next_sequence};
 
 /// A broker that has forgotten a producer takes any sequence, and so would let a second batch pass a
@@ -146,7 +147,7 @@ impl Partition {
     pub fn send(
         &mut self,
         identity: Option<Stamp>,
-        pool: &Pool,
+        shared: &Shared,
         now: Instant,
     ) -> Result<(u64, Vec<Bytes>), NeedsProducerId> {
         let index =
@@ -158,7 +159,8 @@ impl Partition {
         }
         if let Some(identity) = identity {
             if self.gap && !self.queue[index].uncertain {
-                self.start_epoch(identity, pool)?;
+                self.start_epoch(identity, &shared.pool)?;
+                shared.surroundings.reached(Branch::EpochBumped);
             }
             let (batch, next) = (&mut self.queue[index], self.next.get_or_insert(identity));
             if batch.stamp.is_none() {
@@ -217,7 +219,10 @@ impl Partition {
         let Some(batch) = self.queue.remove(index) else { return };
         if index == self.stranded() {
             // The broker has refused the earlier sequences and knows this one, so it has passed them.
-            self.queue.drain(..index).for_each(|earlier| ledger.store(&self.home, earlier, None, None));
+            for earlier in self.queue.drain(..index) {
+                ledger.surroundings.reached(Branch::StrandedBatchConfirmed);
+                ledger.store(&self.home, earlier, None, None);
+            }
             (self.failures, self.obstacle) = (0, None);
             if batch.stamp.is_some() && self.flow != Flow::Waiting {
                 self.flow = Flow::Flowing { acknowledged_at: now };
@@ -244,6 +249,7 @@ impl Partition {
                 // After a restart a broker recognises only the last batch that it stored.
                 let later_may_tell = code == ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER && !batch.overtaken;
                 batch.state = State::Stranded;
+                ledger.surroundings.reached(Branch::BatchStranded);
                 if !later_may_tell {
                     self.fail_first(self.stranded(), &error, ledger);
                 }
@@ -261,6 +267,7 @@ impl Partition {
         if error.is_retriable() {
             return self.wait();
         }
+        ledger.surroundings.reached(Branch::BatchRefused);
         self.fail_first(1, &error, ledger);
         Sequel::None
     }

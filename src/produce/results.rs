@@ -10,9 +10,13 @@ use super::calls::SizeLimit;
 use super::delivery::Verdict;
 use super::dispatch::Request;
 use super::partition::{Response, Sequel, is_refusal};
+use super::sender::TopicState;
 use super::{Acks, Key, Sender};
-use crate::base::{Alarm, Error, ErrorCode, Instant, Limiter, Pending, TopicPartition, Uuid};
-use crate::cluster::{Cluster, RETRY, Router};
+use crate::base::{
+    Address, Alarm, Branch, Error, ErrorCode, Instant, LeaderEpoch, Limiter, NodeId, Pending, TopicPartition,
+    Uuid,
+};
+use crate::cluster::{Cluster, Hint, RETRY, Router};
 use crate::conn::Answer;
 use crate::record::{BatchBuilder, Stamp, next_sequence};
 use crate::wire::produce::{BatchIndexAndErrorMessage, PartitionProduceResponse, ProduceResponse};
@@ -43,6 +47,7 @@ impl Sender {
         }
         while let Some((_, key)) = self.retries.first().copied().filter(|(at, _)| alarm.passed(*at)) {
             self.retries.pop_first();
+            cluster.surroundings.reached(Branch::BatchRetried);
             self.partition(key).end_wait();
             self.place(key);
         }
@@ -67,6 +72,9 @@ impl Sender {
         now: Instant,
     ) {
         let answers = answer.as_ref().map(|answer| self.match_answers(request, &answer.body));
+        if let Ok(answer) = &answer {
+            self.take_hints(&answer.body, cluster);
+        }
         for (index, (key, serial)) in request.batches.iter().copied().enumerate() {
             let partition = &mut self.topics[key.topic].partitions[key.partition];
             let answer = answers.as_ref().map(|answers| answers[index]).map_err(|error| *error);
@@ -85,6 +93,36 @@ impl Sender {
                 }
             }
             self.place(key);
+        }
+    }
+
+    fn take_hints(&self, response: &ProduceResponse, cluster: &mut Cluster) {
+        for topic in &response.responses {
+            for answer in
+                topic.partition_responses.iter().filter(|answer| answer.current_leader.leader_id >= 0)
+            {
+                let is_it = |own: &&TopicState| {
+                    if topic.topic_id == Uuid::ZERO {
+                        *own.lanes.name == topic.name
+                    } else {
+                        own.id == topic.topic_id
+                    }
+                };
+                let Some(own) = self.topics.iter().find(is_it) else { continue };
+                let (node, epoch) = (
+                    NodeId(answer.current_leader.leader_id),
+                    LeaderEpoch(answer.current_leader.leader_epoch),
+                );
+                let address = response
+                    .node_endpoints
+                    .iter()
+                    .find(|it| it.node_id == node.0)
+                    .map(|it| Address::new(&it.host, it.port as u16));
+                cluster.take_hint(
+                    &TopicPartition::new(own.lanes.name.clone(), answer.index),
+                    Hint { topic_id: topic.topic_id, node, epoch, address },
+                );
+            }
         }
     }
 
@@ -155,6 +193,7 @@ impl Sender {
     /// Makes two batches of one, each with at least one record. They take up its sequences, so if it
     /// was stored after all, the broker stores neither.
     fn split(&mut self, key: Key, batch: Batch, is_second: impl Fn(usize) -> bool) -> [Batch; 2] {
+        self.shared.surroundings.reached(Branch::BatchSplit);
         let home = &self.topics[key.topic].partitions[key.partition].home;
         let (records, pool, mut stamp) = (batch.records(&home.name), &self.shared.pool, batch.stamp);
         let parts = [false, true].map(|second| {

@@ -17,7 +17,7 @@ use super::partition::Partition;
 use super::producer::Shared;
 use super::results::Oversize;
 use super::{Failures, FlushError, Key};
-use crate::base::{Alarm, Error, Instant, NodeId, Pending, Reply, Tether, TopicPartition, Uuid};
+use crate::base::{Alarm, Branch, Error, Instant, NodeId, Pending, Reply, Tether, TopicPartition, Uuid};
 use crate::cluster::{Cluster, Router, Watch};
 use crate::record::Stamp;
 
@@ -178,7 +178,10 @@ impl Sender {
                     partition.awaited = partition.open.is_some();
                     self.place(key);
                 }
-                Notice::Pressed => self.brokers.values_mut().for_each(|broker| broker.pressed = true),
+                Notice::Pressed => {
+                    self.shared.surroundings.reached(Branch::BufferFull);
+                    self.brokers.values_mut().for_each(|broker| broker.pressed = true);
+                }
                 Notice::Flush(reply) => self.ledger.add_flush(reply),
                 Notice::Close(reply) => self.close(Some(now)).push(reply),
             }
@@ -331,6 +334,7 @@ impl Sender {
         let mut oldest = Vec::new();
         for key in self.keys() {
             if self.partition(key).oldest().is_some_and(expired) {
+                cluster.surroundings.reached(Branch::BatchExpired);
                 let error = Error::timed_out(
                     if cut_short { close_timeout } else { timeout },
                     self.obstacle(key, cluster),

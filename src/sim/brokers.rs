@@ -24,7 +24,7 @@ pub(super) struct Broker {
     pub stale_view: Option<MetadataResponse>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Health {
     Running,
     Frozen,
@@ -75,6 +75,7 @@ impl Cluster {
 
     /// Starts a broker that was stopped or frozen. It takes over the partitions that have no leader.
     pub fn start_broker(&mut self, node: NodeId) {
+        self.note(format_args!("broker {node} runs"));
         let broker = self.broker(node);
         let restarted = std::mem::replace(&mut broker.health, Health::Running) == Health::Stopped;
         (broker.fence_at, broker.fenced) = (None, false);
@@ -86,6 +87,7 @@ impl Cluster {
     /// Gives a broker another address, which breaks its connections. Only a [`Simulation`](super::Simulation)
     /// listens there.
     pub fn move_broker(&mut self, node: NodeId, address: Address) {
+        self.note(format_args!("broker {node} moves to {address}"));
         let broker = self.broker(node);
         broker.address = address;
         broker.incarnation += 1;
@@ -94,11 +96,13 @@ impl Cluster {
 
     /// Makes a broker go on describing the cluster as it is now, or brings it up to date again.
     pub fn set_stale_metadata(&mut self, node: NodeId, stale: bool) {
+        self.note(format_args!("broker {node}'s metadata is {}", if stale { "stale" } else { "fresh" }));
         self.broker(node).stale_view = stale.then(|| self.describe(None));
     }
 
     /// Makes every broker forget its fetch sessions.
     pub fn evict_fetch_sessions(&mut self) {
+        self.note(format_args!("the fetch sessions are evicted"));
         self.brokers.values_mut().for_each(|broker| broker.sessions.clear());
     }
 
@@ -116,13 +120,17 @@ impl Cluster {
     /// partition has no leader until a broker starts or it is given one.
     pub fn set_leader(&mut self, partition: impl Into<TopicPartition>, leader: Option<NodeId>) {
         let choice = self.rng.usize(..);
-        self.log_mut(&partition.into()).elect(leader, choice);
+        self.noted_log(partition, format_args!("is given the leader {leader:?}")).elect(leader, choice);
     }
 
     /// Makes a broker a partition's leader although it lacks the batch that holds `offset` and all
     /// after it, as an unclean election does. Those records are lost, acknowledged or not.
     pub fn elect_uncleanly(&mut self, partition: impl Into<TopicPartition>, leader: NodeId, offset: i64) {
-        self.log_mut(&partition.into()).elect_uncleanly(leader, offset);
+        self.noted_log(
+            partition,
+            format_args!("loses offsets from {offset} on, to the unclean leader {leader}"),
+        )
+        .elect_uncleanly(leader, offset);
     }
 
     /// Puts a broker in a rack. Leaders send consumers that name the rack to it, if it has a replica.
@@ -147,6 +155,7 @@ impl Cluster {
     }
 
     fn lose(&mut self, node: NodeId, health: Health) {
+        self.note(format_args!("broker {node} is {health:?}"));
         let fence_at = self.now + self.election_delay;
         let broker = self.broker(node);
         broker.health = health;

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use fastrand::Rng;
 
 use super::brokers::Broker;
+use super::ledger::History;
 use super::topics::Topic;
 use super::{Fault, Release};
 use crate::base::{Instant, NodeId};
@@ -33,6 +34,7 @@ pub struct Cluster {
     /// Goes up with every change that a waiting request could be waiting for.
     pub(super) changes: u64,
     pub(super) faults: BTreeMap<Api, VecDeque<Fault>>,
+    pub(super) history: Option<History>,
     pub(super) served: BTreeMap<Api, usize>,
     pub(super) recorded: Option<Vec<(NodeId, Bytes)>>,
 }
@@ -58,6 +60,7 @@ impl Cluster {
             faults: BTreeMap::new(),
             served: BTreeMap::new(),
             recorded: None,
+            history: None,
         }
     }
 

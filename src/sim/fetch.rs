@@ -11,7 +11,7 @@ use crate::base::{ErrorCode, Instant, Uuid};
 use crate::wire::by_topic;
 use crate::wire::fetch::{
     AbortedTransaction, EpochEndOffset, FetchPartition, FetchRequest, FetchResponse, FetchableTopicResponse,
-    PartitionData,
+    LeaderIdAndEpoch, PartitionData,
 };
 use crate::wire::list_offsets::{
     ListOffsetsPartitionResponse, ListOffsetsRequest, ListOffsetsResponse, ListOffsetsTopicResponse,
@@ -111,7 +111,13 @@ impl Cluster {
                 high_watermark: -1,
                 ..Default::default()
             };
-            let data = read.ok().filter(|_| error_code == ErrorCode::NONE).unwrap_or_else(failed);
+            let mut data = read.ok().filter(|_| error_code == ErrorCode::NONE).unwrap_or_else(failed);
+            if error_code != ErrorCode::NONE
+                && let Ok(topic) = self.topic_name(&entry.name.0, entry.name.1)
+                && let Some((leader, leader_epoch, _)) = self.hint(error_code, &topic, entry.name.2)
+            {
+                data.current_leader = LeaderIdAndEpoch { leader_id: leader.0, leader_epoch };
+            }
             size += data.records.as_ref().map_or(0, Bytes::len);
             data
         });

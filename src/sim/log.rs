@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
 
+use super::{LogChange, Removal};
 use crate::base::{ErrorCode, Instant, NodeId, TopicPartition};
 use crate::record::{BatchHeader, Decoder, OwnedRecord, Records, Stamp, assemble, next_sequence, place};
 
@@ -30,6 +31,8 @@ pub(super) struct Log {
     pub open_transactions: BTreeMap<i64, i64>,
     /// Producer, first offset and the marker's offset.
     pub aborted: Vec<(i64, i64, i64)>,
+    /// For the ledger, if there is one.
+    pub changes: Option<Vec<LogChange>>,
 }
 
 pub(super) struct Batch {
@@ -38,7 +41,7 @@ pub(super) struct Batch {
 }
 
 impl Log {
-    pub fn new(name: TopicPartition, replicas: Vec<NodeId>) -> Self {
+    pub fn new(name: TopicPartition, replicas: Vec<NodeId>, has_ledger: bool) -> Self {
         Self {
             name,
             leader: replicas.first().copied(),
@@ -53,6 +56,7 @@ impl Log {
             producers: BTreeMap::new(),
             open_transactions: BTreeMap::new(),
             aborted: Vec::new(),
+            changes: has_ledger.then(Vec::new),
         }
     }
 
@@ -119,8 +123,17 @@ impl Log {
             None => self.high_watermark = self.end,
         }
         remember(&mut self.producers, header);
-        self.batches.push_back(Batch { header, bytes: bytes.into() });
+        let bytes = Bytes::from(bytes);
+        if let Some(changes) = self.changes.as_mut().filter(|_| !header.has(BatchHeader::CONTROL)) {
+            changes
+                .extend(Decoder::whole_batch(self.name.clone(), bytes.clone(), 0).map(LogChange::Appended));
+        }
+        self.batches.push_back(Batch { header, bytes });
         header
+    }
+
+    pub fn note(&mut self, change: LogChange) {
+        self.changes.iter_mut().zip([change]).for_each(|(changes, change)| changes.push(change));
     }
 
     /// Returns whether the high watermark has moved.
@@ -141,7 +154,7 @@ impl Log {
         if leader.is_some() && leader != self.leader {
             let ends: Vec<_> =
                 self.replicating.drain(..).map(|(_, end)| end).chain([self.high_watermark]).collect();
-            self.truncate(ends[choice % ends.len()]);
+            self.truncate(ends[choice % ends.len()], Removal::Unreplicated);
         }
         self.replicas.extend(leader.filter(|leader| !self.replicas.contains(leader)));
         (self.leader, self.epoch) = (leader, self.epoch + 1);
@@ -156,7 +169,8 @@ impl Log {
             .map_or(self.end, |batch| batch.header.base_offset)
             .max(self.start);
         self.replicating.clear();
-        self.truncate(end);
+        self.truncate(self.high_watermark, Removal::Unreplicated);
+        self.truncate(end.min(self.end), Removal::UncleanElection);
         self.elect(Some(leader), 0);
     }
 
@@ -169,12 +183,23 @@ impl Log {
     }
 
     /// Drops the batches from `end` on, and makes all before it replicated.
-    fn truncate(&mut self, end: i64) {
+    fn truncate(&mut self, end: i64, why: Removal) {
         if end < self.end {
             self.batches.retain(|batch| batch.header.base_offset < end);
             self.epochs.retain(|(_, start)| *start < end);
-            self.producers.clear();
+            self.note(LogChange::Removed(end..self.end, why));
+            let before = std::mem::take(&mut self.producers);
             self.batches.iter().for_each(|batch| remember(&mut self.producers, batch.header));
+            for (producer, mut recent) in before {
+                // Batches that retention has taken are remembered all the same.
+                recent.retain(|batch| batch.base_offset < end);
+                let is_lost = recent.is_empty() && !self.producers.contains_key(&producer);
+                if is_lost && (self.start > 0 || why == Removal::UncleanElection) {
+                    self.note(LogChange::ProducersForgotten);
+                } else if !is_lost {
+                    self.producers.entry(producer).or_insert(recent);
+                }
+            }
         }
         (self.end, self.high_watermark) = (end, end);
     }
@@ -185,11 +210,13 @@ impl Log {
     }
 
     pub fn forget_producers(&mut self) {
+        self.note(LogChange::ProducersForgotten);
         self.producers.clear();
     }
 
     pub fn trim(&mut self, before: i64) {
         self.start = self.start.max(before.min(self.high_watermark));
+        self.note(LogChange::Removed(0..self.start, Removal::Retention));
         while self.batches.pop_front_if(|batch| batch.header.next_offset() <= self.start).is_some() {}
     }
 
@@ -222,10 +249,14 @@ impl Log {
             let Ok(records) = Decoder::whole_batch(self.name.clone(), batch.bytes.clone(), 0) else {
                 continue;
             };
-            let kept = records
-                .into_owned()
-                .filter(|record| record.key().is_none_or(|key| newest.get(key) == Some(&record.offset())));
-            let kept: Vec<_> = kept.collect();
+            let is_newest = |record: &OwnedRecord| {
+                record.key().is_none_or(|key| newest.get(key) == Some(&record.offset()))
+            };
+            let (kept, dropped): (Vec<_>, Vec<_>) = records.into_owned().partition(is_newest);
+            let removals = dropped
+                .iter()
+                .map(|record| LogChange::Removed(record.offset()..record.offset() + 1, Removal::Compaction));
+            self.changes.iter_mut().zip([removals]).for_each(|(changes, removals)| changes.extend(removals));
             (batch.header.count, batch.header.attributes) = (kept.len(), batch.header.attributes & !0x07);
             batch.bytes = assemble(
                 &mut batch.header,

@@ -3,7 +3,7 @@
 use super::Cluster;
 use super::serve::Call;
 use super::topics::Topic;
-use crate::base::{ErrorCode, NodeId, Uuid};
+use crate::base::{Address, ErrorCode, NodeId, Uuid};
 use crate::wire::create_topics::{CreatableTopicResult, CreateTopicsRequest, CreateTopicsResponse};
 use crate::wire::delete_topics::{DeletableTopicResult, DeleteTopicsRequest, DeleteTopicsResponse};
 use crate::wire::describe_configs::{
@@ -16,6 +16,9 @@ use crate::wire::metadata::{
 
 impl Cluster {
     pub(super) fn metadata(&mut self, call: &Call, request: MetadataRequest) -> MetadataResponse {
+        if let Err(error_code @ ErrorCode::REBOOTSTRAP_REQUIRED) = call.refusal() {
+            return MetadataResponse { error_code, ..Default::default() };
+        }
         // In version 0, no topics meant all of them.
         let asked = request.topics.filter(|topics| call.header.version > 0 || !topics.is_empty());
         let name =
@@ -65,6 +68,19 @@ impl Cluster {
             topics: topics.map(|(name, topic)| self.describe_topic(name, topic)).collect(),
             ..Default::default()
         }
+    }
+
+    /// The partition's leader and epoch, and where that broker is, for a client that has come to the
+    /// wrong one (KIP-951).
+    pub(super) fn hint(
+        &self,
+        code: ErrorCode,
+        topic: &str,
+        partition: i32,
+    ) -> Option<(NodeId, i32, Address)> {
+        let is_misrouted = matches!(code, ErrorCode::NOT_LEADER_OR_FOLLOWER | ErrorCode::FENCED_LEADER_EPOCH);
+        let log = self.topics.get(topic).filter(|_| is_misrouted)?.logs.get(partition as usize)?;
+        log.leader.map(|leader| (leader, log.epoch, self.brokers[&leader].address.clone()))
     }
 
     fn describe_topic(&self, name: &str, topic: &Topic) -> MetadataResponseTopic {

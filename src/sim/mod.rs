@@ -1,9 +1,10 @@
 //! A simulated Kafka cluster, for tests and for trying things out.
 //!
-//! One pure [`Cluster`] models what a client can see of several brokers. It has two hosts:
+//! One pure [`Cluster`] models what a client can see of several brokers. It has three hosts:
 //!
 //! - [`EmbeddedBroker`] serves it over loopback TCP, to any client in any language.
 //! - [`Simulation`] runs it, the real driver and your own async code in virtual time, from a seed.
+//! - `TokioSimulation` does the same under tokio's paused clock, for code that is tied to tokio.
 //!
 //! It keeps everything in memory, and is not a broker for production.
 
@@ -11,8 +12,10 @@ pub(crate) mod brokers;
 mod cluster;
 mod faults;
 mod fetch;
+mod ledger;
 mod log;
 mod metadata;
+pub(crate) mod nemesis;
 pub(crate) mod network;
 mod produce;
 mod release;
@@ -21,9 +24,13 @@ mod topics;
 
 pub use cluster::Cluster;
 pub use faults::Fault;
-pub use network::Conditions;
+pub use ledger::{LedgerEntry, LogChange, Removal};
+pub use nemesis::FaultKind;
+pub use network::{Conditions, Direction};
 pub use release::Release;
 pub(crate) use serve::{Held, Served};
 
+#[cfg(feature = "tokio")]
+pub use crate::runtimes::sim::TokioSimulation;
 pub use crate::runtimes::sim::{EmbeddedBroker, Simulation, Simulator, Task};
 pub use crate::wire::Api;

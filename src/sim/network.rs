@@ -40,12 +40,29 @@ impl Default for Conditions {
     }
 }
 
+/// Which way a cut network carries nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// From the clients to the broker.
+    ToBroker,
+    /// From the broker to the clients.
+    FromBroker,
+    /// Either way.
+    Both,
+}
+
+/// The wall clock at the start: the beginning of 2030.
+const START_UNIX_MILLIS: i64 = 1_893_456_000_000;
+
 pub(crate) type PipeId = u64;
 
 pub(crate) struct Network {
     pub cluster: Cluster,
     pub conditions: Conditions,
     now: Instant,
+    /// The wall clock when the monotonic one was at zero.
+    wall_origin: i64,
+    cuts: BTreeMap<NodeId, Direction>,
     rng: Rng,
     pipes: BTreeMap<PipeId, Pipe>,
     last_pipe: PipeId,
@@ -55,6 +72,11 @@ pub(crate) struct Network {
 
 /// One connection.
 struct Pipe {
+    node: Option<NodeId>,
+    cut: Option<Direction>,
+    /// Cut for good.
+    dead: bool,
+    established: bool,
     /// The broker and its incarnation, until its end of the connection closes.
     broker: Option<(NodeId, u64)>,
     /// When the client learns whether it is connected, and whether it is.
@@ -96,12 +118,35 @@ impl Wire {
     }
 }
 
+impl Pipe {
+    /// Whether the client has something to hear: how connecting went, or bytes.
+    fn has_news(&self, now: Instant) -> bool {
+        match (self.established, self.cut) {
+            (false, cut) => cut.is_none() && self.connected.0 <= now,
+            (true, None | Some(Direction::ToBroker)) => self.to_client.arrival().is_some_and(|at| at <= now),
+            (true, _) => false,
+        }
+    }
+}
+
 impl Network {
     pub fn new(mut cluster: Cluster, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         cluster.reseed(rng.u64(..));
-        let (conditions, pipes, names) = Default::default();
-        Self { cluster, conditions, now: Instant::ZERO, rng, pipes, last_pipe: 0, names }
+        cluster.keep_history();
+        cluster.advance(Instant::ZERO, START_UNIX_MILLIS);
+        let (conditions, pipes, names, cuts) = Default::default();
+        Self {
+            cluster,
+            conditions,
+            now: Instant::ZERO,
+            wall_origin: START_UNIX_MILLIS,
+            cuts,
+            rng,
+            pipes,
+            last_pipe: 0,
+            names,
+        }
     }
 
     pub fn resolve(&mut self, address: Address) -> SocketAddr {
@@ -125,6 +170,10 @@ impl Network {
             .map(|node| (node, self.cluster.health(node)))
             .filter(|(_, (health, _))| *health != Health::Stopped);
         let pipe = Pipe {
+            node,
+            cut: node.and_then(|node| self.cuts.get(&node).copied()),
+            dead: false,
+            established: false,
             broker: broker.map(|(node, (_, incarnation))| (node, incarnation)),
             connected: (self.now + self.latency() * 2, broker.is_some()),
             to_broker: Wire::default(),
@@ -142,14 +191,17 @@ impl Network {
     pub fn poll_connected(&mut self, id: PipeId, cx: &Context<'_>) -> Poll<io::Result<()>> {
         let now = self.now;
         self.poll(id, cx, |pipe| {
-            (pipe.connected.0 <= now)
+            pipe.established = pipe.has_news(now);
+            pipe.established
                 .then(|| if pipe.connected.1 { Ok(()) } else { Err(ErrorKind::ConnectionRefused.into()) })
         })
     }
 
     pub fn poll_read(&mut self, id: PipeId, cx: &Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
         let (now, length) = (self.now, self.transfer(buffer.len()));
-        self.poll(id, cx, |pipe| pipe.to_client.read(&mut buffer[..length], now).map(Ok))
+        self.poll(id, cx, |pipe| {
+            pipe.has_news(now).then(|| pipe.to_client.read(&mut buffer[..length], now))?.map(Ok)
+        })
     }
 
     pub fn poll_write(
@@ -181,6 +233,39 @@ impl Network {
         }
     }
 
+    pub fn cut(&mut self, node: NodeId, direction: Option<Direction>) {
+        self.cluster.note(format_args!("the cut between the clients and broker {node}: {direction:?}"));
+        self.cuts.remove(&node);
+        self.cuts.extend(direction.map(|direction| (node, direction)));
+        self.pipes
+            .values_mut()
+            .filter(|pipe| pipe.node == Some(node) && !pipe.dead)
+            .for_each(|pipe| pipe.cut = direction);
+    }
+
+    /// Makes a broker's present connections carry nothing ever again, and tells neither end.
+    pub fn deaden(&mut self, node: NodeId) {
+        self.cluster.note(format_args!("the connections of broker {node} go dead"));
+        self.pipes
+            .values_mut()
+            .filter(|pipe| pipe.node == Some(node))
+            .for_each(|pipe| (pipe.cut, pipe.dead) = (Some(Direction::Both), true));
+    }
+
+    pub fn jump_clock(&mut self, millis: i64) {
+        self.cluster.note(format_args!("the wall clock jumps by {millis} ms"));
+        self.wall_origin = self.wall_origin.saturating_add(millis);
+    }
+
+    pub fn unix_millis(&self) -> i64 {
+        self.wall_origin.saturating_add((self.now - Instant::ZERO).as_millis() as i64)
+    }
+
+    pub fn set_time(&mut self, now: Instant) {
+        self.now = now;
+        self.cluster.advance(now, self.unix_millis());
+    }
+
     /// How many connections clients have open.
     pub fn connections(&self) -> usize {
         self.pipes.values().filter(|pipe| !pipe.client_gone).count()
@@ -188,9 +273,8 @@ impl Network {
 
     /// Sets the clocks, lets the brokers do all that they can, and returns the wakers of the clients
     /// that have something to do.
-    pub fn advance(&mut self, now: Instant, unix_millis: i64) -> Vec<Waker> {
-        let before = std::mem::replace(&mut self.now, now);
-        self.cluster.advance(now, unix_millis);
+    pub fn advance(&mut self, now: Instant) -> Vec<Waker> {
+        self.set_time(now);
         let (mut pipes, mut wakers) = (std::mem::take(&mut self.pipes), Vec::new());
         loop {
             let changes = self.cluster.changes;
@@ -198,15 +282,14 @@ impl Network {
                 let was_full = pipe.to_broker.size >= SOCKET_BUFFER_BYTES;
                 self.serve(pipe);
                 let has_room = was_full && pipe.to_broker.size < SOCKET_BUFFER_BYTES;
-                let has_news = pipe.to_client.arrival().is_some_and(|at| at.max(pipe.connected.0) <= now)
-                    || before < pipe.connected.0 && pipe.connected.0 <= now;
+                let has_news = pipe.has_news(now);
                 wakers.extend(pipe.waker.take_if(|_| has_room || has_news));
             }
             if changes == self.cluster.changes {
                 break;
             }
         }
-        pipes.retain(|_, pipe| !pipe.client_gone || pipe.broker.is_some());
+        pipes.retain(|_, pipe| !pipe.client_gone || pipe.broker.is_some() && !pipe.dead);
         self.pipes = pipes;
         wakers
     }
@@ -231,6 +314,7 @@ impl Network {
                 ((Health::Running, _), Some(held)) => self.cluster.resume(held),
                 ((Health::Running, _), None) => match pipe.frames.next_frame() {
                     Some(frame) => self.cluster.serve(node, frame),
+                    None if matches!(pipe.cut, Some(Direction::ToBroker | Direction::Both)) => return,
                     None => match pipe.to_broker.read(pipe.frames.read_buffer(), self.now) {
                         None => return,
                         Some(count @ 1..) if pipe.frames.handle_read(count).is_ok() => Served::Done,

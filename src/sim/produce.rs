@@ -11,8 +11,8 @@ use crate::wire::delete_records::{
 };
 use crate::wire::init_producer_id::{InitProducerIdRequest, InitProducerIdResponse};
 use crate::wire::produce::{
-    BatchIndexAndErrorMessage, PartitionProduceResponse, ProduceRequest, ProduceResponse,
-    TopicProduceResponse,
+    BatchIndexAndErrorMessage, LeaderIdAndEpoch, NodeEndpoint, PartitionProduceResponse, ProduceRequest,
+    ProduceResponse, TopicProduceResponse,
 };
 
 /// A produce request that waits for its batches to be replicated.
@@ -97,9 +97,31 @@ impl Cluster {
             false
         });
         if held.awaited.is_empty() {
+            self.add_hints(&mut held.response);
             call.reply::<ProduceRequest>(&held.response)
         } else {
             call.hold(Waiting::Produce(held), Some(deadline), self.changes)
+        }
+    }
+
+    fn add_hints(&self, response: &mut ProduceResponse) {
+        for topic in &mut response.responses {
+            for answer in
+                topic.partition_responses.iter_mut().filter(|answer| answer.error_code != ErrorCode::NONE)
+            {
+                let name = self.topic_name(&topic.name, topic.topic_id).unwrap_or_default();
+                if let Some((NodeId(leader_id), leader_epoch, address)) =
+                    self.hint(answer.error_code, &name, answer.index)
+                {
+                    answer.current_leader = LeaderIdAndEpoch { leader_id, leader_epoch };
+                    response.node_endpoints.push(NodeEndpoint {
+                        node_id: leader_id,
+                        host: address.host().into(),
+                        port: address.port().into(),
+                        rack: None,
+                    });
+                }
+            }
         }
     }
 

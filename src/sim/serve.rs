@@ -96,6 +96,7 @@ impl Cluster {
         self.recorded.iter_mut().for_each(|recorded| recorded.push((node, frame.clone())));
         let fault =
             self.faults.get_mut(&header.api).and_then(|faults| faults.pop_front()).unwrap_or(Fault::None);
+        self.note_request(node, header.api, &frame, &fault);
         let call = Call { node, header, fault };
         match call.fault {
             Fault::LoseRequest => Served::Close,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Cluster;
 use super::log::Log;
+use super::{Cluster, LogChange, Removal};
 use crate::base::{ErrorCode, NodeId, Pool, TopicPartition, Uuid, check_topic_name};
 use crate::record::{
     BatchBuilder, BatchHeader, HEADER_BYTES, Message, OwnedRecord, Records, Stamp, assemble,
@@ -43,6 +43,10 @@ impl Cluster {
 
     /// Deletes a topic, if it exists.
     pub fn delete_topic(&mut self, name: &str) {
+        self.note(format_args!("topic {name} is deleted"));
+        let logs = self.topics.get_mut(name).into_iter().flat_map(|topic| &mut topic.logs);
+        logs.for_each(|log| log.note(LogChange::Removed(0..log.end, Removal::TopicDeleted)));
+        self.collect_changes();
         self.topics.remove(name);
         self.changes += 1;
     }
@@ -117,17 +121,17 @@ impl Cluster {
 
     /// Deletes the records before an offset, as retention does.
     pub fn trim(&mut self, partition: impl Into<TopicPartition>, before: i64) {
-        self.log_mut(&partition.into()).trim(before);
+        self.noted_log(partition, format_args!("is trimmed to offset {before}")).trim(before);
     }
 
     /// Keeps only the newest record of each key, as compaction does.
     pub fn compact(&mut self, partition: impl Into<TopicPartition>) {
-        self.log_mut(&partition.into()).compact();
+        self.noted_log(partition, format_args!("is compacted")).compact();
     }
 
     /// Makes a partition forget its producers' sequences, as it does when they have been idle for long.
     pub fn forget_producers(&mut self, partition: impl Into<TopicPartition>) {
-        self.log_mut(&partition.into()).forget_producers();
+        self.noted_log(partition, format_args!("forgets its producers")).forget_producers();
     }
 
     /// A count of -1 asks for the default.
@@ -164,11 +168,13 @@ impl Cluster {
         if nodes.is_empty() {
             nodes = self.brokers();
         }
+        self.note(format_args!("topic {name} has {partitions} partition(s)"));
+        let has_ledger = self.history.is_some();
         let logs = &mut self.topic(name).logs;
         for partition in logs.len()..partitions as usize {
             let replicas =
                 nodes.iter().copied().cycle().skip(partition % nodes.len()).take(replicas.min(nodes.len()));
-            logs.push(Log::new(TopicPartition::new(name, partition as i32), replicas.collect()));
+            logs.push(Log::new(TopicPartition::new(name, partition as i32), replicas.collect(), has_ledger));
         }
     }
 
@@ -227,7 +233,18 @@ impl Cluster {
         log.unwrap_or_else(|| panic!("the cluster has no {partition}"))
     }
 
-    pub(super) fn log_mut(&mut self, partition: &TopicPartition) -> &mut Log {
+    /// A log to change, with a line in the timeline that says how.
+    pub(super) fn noted_log(
+        &mut self,
+        partition: impl Into<TopicPartition>,
+        how: std::fmt::Arguments<'_>,
+    ) -> &mut Log {
+        let partition = partition.into();
+        self.note(format_args!("{partition} {how}"));
+        self.log_mut(&partition)
+    }
+
+    fn log_mut(&mut self, partition: &TopicPartition) -> &mut Log {
         self.changes += 1;
         let log = self
             .topics

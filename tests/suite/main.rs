@@ -6,6 +6,10 @@
 #[path = "../scenarios/mod.rs"]
 mod scenarios;
 
+#[path = "../seeded/mod.rs"]
+#[allow(dead_code, reason = "part of it is for real Kafka")]
+mod seeded;
+
 mod batches;
 mod beds;
 mod closing;
@@ -17,5 +21,6 @@ mod producer;
 mod rig;
 mod runtimes;
 mod settings;
+mod simulation;
 mod tls;
 mod wire;

@@ -93,7 +93,7 @@ impl Plan {
             (false, ..) => kraft("broker", &plaintext, 0),
         };
         format!(
-            "{identity}\nlog.dirs={logs}\ngroup.initial.rebalance.delay.ms=0\n\
+            "{identity}\nlog.dirs={logs}\nbroker.rack=rack-{node}\ngroup.initial.rebalance.delay.ms=0\n\
              log.segment.delete.delay.ms=0\nfile.delete.delay.ms=0\n\
              offsets.topic.num.partitions=3\noffsets.topic.replication.factor={brokers}\n\
              transaction.state.log.num.partitions=3\ntransaction.state.log.min.isr=1\n\
@@ -121,6 +121,14 @@ impl Cluster {
     pub fn restart(&self, node: u16) -> Result<()> {
         self.spawn(node)?;
         self.await_node(node)
+    }
+
+    /// Starts a broker that was killed, on another port. It is for a cluster of several.
+    pub fn restart_on(&self, node: u16, port: u16) -> Result<()> {
+        let properties =
+            format!("{}listeners=PLAINTEXT://127.0.0.1:{port}\n", self.plan.node_properties(node));
+        fs::write(self.file(node, "properties"), properties)?;
+        self.spawn(node)
     }
 
     /// Leaves the cluster running after this process ends.

@@ -3,5 +3,7 @@
 pub mod bench;
 pub mod cluster;
 pub mod codegen;
+pub mod mutants;
 pub mod release;
+pub mod seeds;
 pub mod shell;

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use xtask::cluster::{self, Plan};
 use xtask::release::{NEWEST, Release};
 use xtask::shell::{root, run};
-use xtask::{bench, codegen};
+use xtask::{bench, codegen, mutants, seeds};
 
 #[derive(Parser)]
 enum Task {
@@ -22,6 +22,10 @@ enum Task {
     },
     /// Time this client and its peers on one real broker
     Bench(bench::Options),
+    /// Run many seeds of the simulation
+    Sim(seeds::Options),
+    /// Show that the seeds catch each of several deliberate bugs, made in a copy of the source
+    Mutants,
 }
 
 #[derive(clap::Args)]
@@ -52,6 +56,8 @@ enum KafkaTask {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Codegen => codegen::generate(),
+        Task::Sim(options) => seeds::run(&options),
+        Task::Mutants => mutants::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Kafka { cluster, then: Some(KafkaTask::Stop) } => cluster::stop(cluster.port),
         Task::Kafka { cluster, then: Some(KafkaTask::Test { arguments }) } => test(&cluster, &arguments),

@@ -3,9 +3,15 @@
 #[path = "../../../tests/scenarios/mod.rs"]
 mod scenarios;
 
+#[path = "../../../tests/seeded/mod.rs"]
+#[allow(dead_code, reason = "part of it is for the simulator")]
+mod seeded;
+
+mod embedded;
 mod interop;
 mod others;
 mod own_cluster;
+mod own_cluster_faults;
 
 use scenarios::Bed;
 use scenarios::hosts::Host;

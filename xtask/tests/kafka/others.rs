@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use kafka_sansio::wire::{Request, decode_response, encode_request};
 use xtask::release::{NEWEST, Release};
 
-fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
+pub fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();

@@ -19,7 +19,7 @@ use crate::scenarios::{self, Bed, assert_says, take};
 const PARTITIONS: usize = 6;
 
 /// One at a time, since a cluster takes both cores of a small machine.
-fn with_cluster(brokers: u16, properties: &str, test: impl AsyncFn(&Cluster, &Bed)) {
+pub fn with_cluster(brokers: u16, properties: &str, test: impl AsyncFn(&Cluster, &Bed)) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     let plan =

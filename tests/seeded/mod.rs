@@ -1,0 +1,8 @@
+//! Seeded runs: a workload records a history, and a checker judges it against what the logs did.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+pub mod checker;
+pub mod history;
+pub mod workload;
+pub mod world;

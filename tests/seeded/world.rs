@@ -1,0 +1,143 @@
+//! One seeded run: the seed picks the cluster, the clients' settings, their work and the faults.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use fastrand::Rng;
+use futures_util::future::join_all;
+use kafka_sansio::engine::Branch;
+use kafka_sansio::sim::{FaultKind, Release, Simulation, Simulator};
+use kafka_sansio::{Config, NodeId};
+
+use super::checker::{Logs, check};
+use super::workload::{Workload, one_of};
+
+/// After the faults, everything must finish within this: a delivery timeout, and some request timeouts.
+const RECOVERY: Duration = Duration::from_secs(400);
+
+#[derive(Default)]
+pub struct Summary {
+    pub simulated: Duration,
+    pub sent: usize,
+    pub read: usize,
+    pub faults: BTreeMap<String, u64>,
+    pub branches: BTreeMap<Branch, u64>,
+}
+
+impl Summary {
+    pub fn add(&mut self, other: Self) {
+        (self.simulated, self.sent, self.read) =
+            (self.simulated + other.simulated, self.sent + other.sent, self.read + other.read);
+        other.faults.into_iter().for_each(|(name, count)| *self.faults.entry(name).or_default() += count);
+        other
+            .branches
+            .into_iter()
+            .for_each(|(branch, count)| *self.branches.entry(branch).or_default() += count);
+    }
+}
+
+/// Runs a seed, and panics if an invariant is broken. `inspect` gets the world at the end.
+pub fn run(seed: u64, inspect: impl FnOnce(&Simulator)) -> Summary {
+    let mut rng = Rng::with_seed(seed);
+    Simulation::new(seed).brokers(one_of(&[1, 2, 3, 3, 3, 5], &mut rng)).run(async |sim| {
+        let (release, topics) = set_up(&sim, &mut rng);
+        let workload = Workload::new(sim.clone(), topics, Duration::from_millis(10));
+        let crashes = drive(&sim, &workload, release, &mut rng).await;
+        let history = workload.history.lock();
+        check(&history, &sim.cluster(|cluster| Logs::from_ledger(cluster.ledger())));
+        inspect(&sim);
+        let others = [
+            ("ClientCrash".into(), crashes),
+            ("OlderBroker".into(), u64::from(release != Release::default())),
+        ];
+        let faults =
+            sim.faults_caused().into_iter().map(|(kind, count)| (format!("{kind:?}"), count)).chain(others);
+        let read = history.read.iter().map(Vec::len).sum();
+        Summary {
+            simulated: sim.now(),
+            sent: history.sent.len(),
+            read,
+            faults: faults.collect(),
+            branches: sim.branches_reached(),
+        }
+    })
+}
+
+fn set_up(sim: &Simulator, rng: &mut Rng) -> (Release, Vec<String>) {
+    let release = if rng.bool() { Release::default() } else { one_of(&Release::ALL, rng) };
+    let topics: Vec<_> = (0..rng.usize(1..=2)).map(|number| format!("topic-{number}")).collect();
+    sim.cluster(|cluster| {
+        cluster.set_release(release);
+        cluster.set_election_delay(Duration::from_millis(one_of(&[0, 300, 3000], rng)));
+        cluster.set_replication_delay(Duration::from_millis(one_of(&[0, 2, 40], rng)));
+        cluster.set_fetch_session_slots(one_of(&[0, 1, 1000, 1000], rng));
+        cluster
+            .brokers()
+            .into_iter()
+            .for_each(|NodeId(node)| cluster.set_rack(NodeId(node), &format!("rack-{node}")));
+        for name in &topics {
+            cluster.create_topic(name, rng.i32(1..=4));
+            cluster.set_topic_config(name, "max.message.bytes", one_of(&["4000", "1048588", "1048588"], rng));
+        }
+    });
+    (release, topics)
+}
+
+/// A configuration, and the deadline of an operation under it, with the waits that come on top.
+fn configure(sim: &Simulator, rng: &mut Rng) -> (Config, Duration) {
+    let mut time = |choices: &[u64]| Duration::from_millis(one_of(choices, rng));
+    let operation = time(&[1000, 60_000]);
+    let config =
+        (sim.config().connect_timeout(time(&[700, 10_000])).request_timeout(time(&[700, 3000, 30_000])))
+            .idle_timeout(time(&[300, 180_000]))
+            .metadata_max_age(time(&[1000, 10_000]))
+            .operation_timeout(operation);
+    (config, (operation + Duration::from_secs(4)) * 3)
+}
+
+/// Returns the number of clients that crashed.
+async fn drive(sim: &Simulator, workload: &Workload<Simulator>, release: Release, rng: &mut Rng) -> u64 {
+    let (mut producers, mut others, mut doomed) = (Vec::new(), Vec::new(), Vec::new());
+    for number in 0..rng.usize(1..=3) {
+        let (process, (config, deadline)) = (sim.process(), configure(sim, rng));
+        let (client, own) = (
+            process.connect(config).await.unwrap(),
+            Workload { runtime: process.clone(), ..workload.clone() },
+        );
+        let producing = own.spawn(own.clone().produce(client.clone(), number, rng.fork()));
+        let rest = [
+            own.spawn(own.clone().consume(client.clone(), rng.fork())),
+            own.spawn(own.clone().inquire(client, deadline, rng.fork())),
+        ];
+        if number > 0 && rng.u8(..4) == 0 {
+            let dying = process.sleep(Duration::from_millis(rng.u64(..5000)));
+            doomed.push((producing, rest, sim.spawn(async move { (dying.await, process.crash()) })));
+        } else {
+            producers.push(producing);
+            others.extend(rest);
+        }
+    }
+    // Older brokers give a reader no way to notice these.
+    let is_fair = |kind| match kind {
+        FaultKind::UncleanElection => release >= Release::V2_8,
+        FaultKind::TopicRecreation => release >= Release::V3_9,
+        _ => true,
+    };
+    let share = one_of(&[0.15, 0.4, 0.9], rng);
+    let kinds: Vec<_> =
+        FaultKind::ALL.iter().copied().filter(|kind| rng.f32() < share && is_fair(*kind)).collect();
+    sim.disturb(&kinds, Duration::from_secs(rng.u64(5..=15))).await;
+    workload.healed.store(true, Relaxed);
+    let finishing = async {
+        join_all(producers).await;
+        // A request that was held up can still be carried out.
+        sim.sleep(Duration::from_secs(17)).await;
+        workload.publish_ends(&sim.connect(sim.config()).await.unwrap()).await;
+        join_all(others).await;
+    };
+    sim.timeout(RECOVERY, finishing)
+        .await
+        .expect("the clients have not finished long after the faults ended");
+    doomed.len() as u64
+}
