@@ -10,7 +10,8 @@ use ::async_io::{Async, Timer};
 use futures_io::{AsyncRead, AsyncWrite};
 
 use super::driver::{BoxFuture, Runtime, Stream, spawn_thread};
-use crate::base::Address;
+use super::system::{AdapterHost, SystemHost};
+use crate::base::{Address, Host};
 
 /// A runtime that differs from its siblings only in how it spawns the driver.
 #[derive(Clone, Copy)]
@@ -38,6 +39,11 @@ impl Runtime for AsyncIo {
             socket.get_ref().set_nodelay(true)?;
             Ok(stream(socket))
         })
+    }
+
+    /// The global executors never drop their tasks either.
+    fn host(&self) -> impl Host {
+        AdapterHost { detached: true, yield_now: || SystemHost.yield_now() }
     }
 }
 

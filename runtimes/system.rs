@@ -28,6 +28,36 @@ impl Host for SystemHost {
     }
 }
 
+/// [`SystemHost`], with what an adapter knows of its runtime.
+#[cfg(any(feature = "tokio", feature = "blocking"))]
+pub(super) struct AdapterHost {
+    pub detached: bool,
+    pub yield_now: fn() -> super::driver::BoxFuture<()>,
+}
+
+#[cfg(any(feature = "tokio", feature = "blocking"))]
+impl Host for AdapterHost {
+    fn unix_millis(&self) -> i64 {
+        SystemHost.unix_millis()
+    }
+
+    fn seed(&self) -> u64 {
+        SystemHost.seed()
+    }
+
+    fn report_loss(&self, message: &str) {
+        SystemHost.report_loss(message);
+    }
+
+    fn is_detached(&self) -> bool {
+        self.detached
+    }
+
+    fn yield_now(&self) -> super::driver::BoxFuture<()> {
+        (self.yield_now)()
+    }
+}
+
 fn read_wall_clock() -> i64 {
     let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     elapsed.as_secs() as i64 * 1000 + i64::from(elapsed.subsec_millis())

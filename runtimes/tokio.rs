@@ -10,8 +10,8 @@ use ::tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use ::tokio::net::TcpStream;
 use ::tokio::runtime::{Builder, Handle};
 
-use super::SystemHost;
 use super::driver::{self, BoxFuture, Runtime, Stream, spawn_thread};
+use super::system::AdapterHost;
 use crate::base::{Address, Error, Host};
 use crate::engine::{Client, Config};
 
@@ -75,28 +75,8 @@ impl Runtime for Tokio {
     }
 
     fn host(&self) -> impl Host {
-        TokioHost
-    }
-}
-
-struct TokioHost;
-
-impl Host for TokioHost {
-    fn unix_millis(&self) -> i64 {
-        SystemHost.unix_millis()
-    }
-
-    fn seed(&self) -> u64 {
-        SystemHost.seed()
-    }
-
-    fn report_loss(&self, message: &str) {
-        SystemHost.report_loss(message);
-    }
-
-    /// Unlike a task that wakes itself, this lets tokio look at its sockets and timers first.
-    fn yield_now(&self) -> BoxFuture<()> {
-        Box::pin(::tokio::task::yield_now())
+        // Unlike a task that wakes itself, this yield lets tokio look at its sockets and timers first.
+        AdapterHost { detached: self.0.is_none(), yield_now: || Box::pin(::tokio::task::yield_now()) }
     }
 }
 

@@ -6,7 +6,7 @@
 //!
 //! #[tokio::main]
 //! async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//!     let broker = kafka_sansio::sim::EmbeddedBroker::start()?; // Or a real one: "localhost:9092".
+//!     let broker = kafka_sansio::sim::EmbeddedBroker::start()?; // It needs the `sim` feature.
 //!     let client = kafka_sansio::tokio::connect(broker.bootstrap()).await?;
 //!     client.create_topic(NewTopic::new("orders")).await?;
 //!
@@ -93,4 +93,5 @@ pub use runtimes::tokio;
 #[doc = include_str!("../docs/consuming.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/producing.md")]
+#[doc = include_str!("../docs/simulation.md")]
 struct Manual;

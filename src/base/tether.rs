@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 
@@ -21,6 +21,12 @@ pub trait Host: Send + Sync + 'static {
 
     /// Tells of a loss that no caller is left to hear of.
     fn report_loss(&self, message: &str);
+
+    /// Whether the process can end without dropping the engine, as it can when the driver has a thread
+    /// of its own. Dropping the last handle with records unsent is then reported at once.
+    fn is_detached(&self) -> bool {
+        false
+    }
 
     /// Hears that the client has taken one of its recovery paths. It must not call the client.
     fn reached(&self, _: Branch) {}
@@ -77,6 +83,8 @@ impl fmt::Debug for Job {
 /// Tells the engine that there is something for it to look at.
 #[derive(Debug, Default)]
 pub(crate) struct Signal {
+    /// The batches that have no result yet.
+    pub unsent: AtomicUsize,
     raised: AtomicBool,
     waker: Mutex<Option<Waker>>,
 }
@@ -128,23 +136,31 @@ impl Surroundings {
 /// when the last holder is gone.
 pub(crate) struct Tether {
     pub surroundings: Surroundings,
-    _parent: Option<Arc<Tether>>,
+    parent: Option<Arc<Tether>>,
 }
 
 impl Tether {
     pub fn new(surroundings: Surroundings) -> Arc<Self> {
-        Arc::new(Self { surroundings, _parent: None })
+        Arc::new(Self { surroundings, parent: None })
     }
 
     /// A tether for one producer or consumer, which keeps the client alive as well.
     pub fn child(self: &Arc<Self>) -> Arc<Self> {
-        Arc::new(Self { surroundings: self.surroundings.clone(), _parent: Some(self.clone()) })
+        Arc::new(Self { surroundings: self.surroundings.clone(), parent: Some(self.clone()) })
     }
 }
 
 impl Drop for Tether {
     fn drop(&mut self) {
-        self.surroundings.signal.raise();
+        let Surroundings { host, signal, .. } = &self.surroundings;
+        if let (None, unsent @ 1.., true) =
+            (&self.parent, signal.unsent.load(Ordering::SeqCst), host.is_detached())
+        {
+            host.report_loss(&format!(
+                "the client was dropped without close; {unsent} batch(es) are lost if the process ends now"
+            ));
+        }
+        signal.raise();
     }
 }
 

@@ -22,7 +22,8 @@ use refresh::{Need, Refresh};
 pub(crate) use router::{Call, Router, Target, by_partition};
 
 use crate::base::{
-    Address, Alarm, Backoff, Branch, ClientEvent, Error, Instant, NodeId, Surroundings, TopicPartition,
+    Address, Alarm, Backoff, Branch, ClientEvent, Error, ErrorCode, Instant, NodeId, Surroundings,
+    TopicPartition,
 };
 use crate::conn::{ConnectionSettings, Connections, Purpose, Route};
 
@@ -95,6 +96,14 @@ impl Cluster {
                 self.surroundings.reached(Branch::LaggingBrokerDoubted);
             }
             self.refresh.judge(question, &changes, now, &mut self.rng);
+            if changes.useless == Some(ErrorCode::REBOOTSTRAP_REQUIRED) {
+                // A bootstrap name may lead elsewhere by now, so it must be looked up again (KIP-1102).
+                let problem = || "the broker has sent the client back to its bootstrap list".into();
+                self.connections.close(
+                    |route| route.purpose == Purpose::Control,
+                    |route| Error::Connection { address: route.address.clone(), problem: problem() },
+                );
+            }
             self.connections.pin_cluster(self.metadata.cluster_id());
             self.connections.depose(|route| {
                 let leads = matches!(route.purpose, Purpose::Produce | Purpose::Fetch(_) | Purpose::Control);
@@ -118,7 +127,7 @@ impl Cluster {
             if aged || self.metadata.is_in_doubt() || self.connections.stalled().next().is_some() {
                 self.need_metadata();
             }
-            self.report_outage();
+            self.report_outage(alarm.now);
         }
         self.ask_for_metadata(alarm) || answered || self.fatal.is_some()
     }
@@ -250,17 +259,15 @@ impl Cluster {
         }
     }
 
-    fn report_outage(&mut self) {
+    fn report_outage(&mut self, now: Instant) {
         let all_down = self.metadata.addresses().all(|address| self.connections.failure(address).is_some());
-        // One address may have been reused. If no broker is left, the cluster has been replaced.
-        let mut failures = self
-            .metadata
-            .addresses()
-            .filter_map(|address| self.connections.failure(address))
-            .filter(|_| all_down);
-        self.fatal = failures
-            .find(|failure| matches!(failure.error, Error::ClusterChanged { .. }))
-            .map(|failure| failure.error.clone());
+        // One address may have been reused. If no other is left either, the cluster has been replaced.
+        let failures =
+            || self.metadata.addresses().chain(&self.seeds).map(|address| self.connections.failure(address));
+        if all_down && failures().all(|failure| failure.is_some_and(|failure| now < failure.retry_at)) {
+            let mut errors = failures().flatten().map(|failure| &failure.error);
+            self.fatal = errors.find(|error| matches!(error, Error::ClusterChanged { .. })).cloned();
+        }
         if all_down != std::mem::replace(&mut self.all_down, all_down) {
             self.surroundings.events.push(if all_down {
                 ClientEvent::AllBrokersDown

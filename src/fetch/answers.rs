@@ -14,7 +14,7 @@ use crate::record::{Fetched, Watermarks};
 use crate::wire::fetch::{FetchResponse, PartitionData};
 
 /// An error that may or may not pass, such as one that the broker did not expect, is tried this often.
-const DOUBTFUL_TRIES: u32 = 5;
+pub(super) const DOUBTFUL_TRIES: u32 = 5;
 
 /// After this long on a follower, the leader is asked again which one is best.
 const FOLLOWER_LEASE: std::time::Duration = std::time::Duration::from_secs(300);
@@ -67,13 +67,19 @@ impl Fetcher {
         }
     }
 
-    /// Lets partitions go on whose backoff is over, or whose follower has left the cluster.
+    /// Lets partitions go on whose backoff is over, or whose follower has had its time or has left.
     pub(super) fn end_waits(&mut self, cluster: &Cluster, alarm: &mut Alarm) {
         while let Some((_, slot)) = self.retries.first().copied().filter(|(at, _)| alarm.passed(*at)) {
             self.retries.pop_first();
             cluster.surroundings.reached(Branch::FetchRetried);
             if let State::Waiting(offset) = self.readers[slot].state {
                 self.set_state(slot, State::Fetching(offset), alarm.now);
+            }
+        }
+        while let Some((_, slot)) = self.leases.first().copied().filter(|(at, _)| alarm.passed(*at)) {
+            self.leases.pop_first();
+            if self.readers[slot].follower.take().is_some() {
+                self.place(slot, alarm.now);
             }
         }
         let gone: Vec<_> =
@@ -193,10 +199,12 @@ impl Fetcher {
         let (failed, diverged) = (data.error_code != ErrorCode::NONE, data.diverging_epoch.end_offset >= 0);
         let follower = Some(NodeId(data.preferred_read_replica))
             .filter(|node| node.0 >= 0 && Some(*node) != reader.session);
-        if reader.follower.take_if(|(_, until)| failed || diverged || *until <= now).is_some() {
+        // Lag cannot put a follower's high watermark past the point where it differs from us.
+        let may_lag = failed || diverged && data.high_watermark <= data.diverging_epoch.end_offset;
+        if reader.follower.take_if(|_| failed || diverged).is_some() && may_lag {
             cluster.surroundings.reached(Branch::FollowerLeft);
             // A follower may only be lagging, so the leader decides.
-            reader.failures += u32::from(failed || diverged);
+            reader.failures += 1;
             self.wait(slot, offset, cluster, now);
         } else if failed {
             self.handle_error(slot, offset, data.error_code, cluster, now);
@@ -211,7 +219,10 @@ impl Fetcher {
                 .address(node)
                 .is_some_and(|address| !cluster.connections.is_backing_off(address, now));
             cluster.surroundings.reached(Branch::FollowerChosen);
-            reader.follower = usable.then_some((node, now + FOLLOWER_LEASE));
+            reader.follower = usable.then_some(node);
+            if usable && self.leases.iter().all(|(_, leased)| *leased != slot) {
+                self.leases.insert((now + FOLLOWER_LEASE, slot));
+            }
             reader.failures += u32::from(!usable);
             if !usable {
                 cluster.doubt_metadata();

@@ -42,6 +42,8 @@ pub(crate) struct Fetcher {
     pub(super) locator: Locator,
     /// Partitions that are backing off, by when they may go on.
     pub(super) retries: BTreeSet<(Instant, Slot)>,
+    /// Partitions that read from a follower, by when they are to ask their leader again.
+    pub(super) leases: BTreeSet<(Instant, Slot)>,
     pub(super) largest_batch: usize,
     leaderless: BTreeSet<Slot>,
     purpose: Option<Purpose>,
@@ -65,8 +67,8 @@ pub(super) struct Reader {
     pub paused: bool,
     pub topic_id: Uuid,
     pub leader: Leader,
-    /// The follower that the leader has sent us to, and until when (KIP-392).
-    pub follower: Option<(NodeId, Instant)>,
+    /// The follower that the leader has sent us to (KIP-392).
+    pub follower: Option<NodeId>,
     pub epochs: Epochs,
     /// The session that it is in.
     pub session: Option<NodeId>,
@@ -102,6 +104,7 @@ impl Fetcher {
             sessions: BTreeMap::new(),
             locator: Locator::default(),
             retries: BTreeSet::new(),
+            leases: BTreeSet::new(),
             largest_batch: 0,
             leaderless: BTreeSet::new(),
             purpose: None,
@@ -223,7 +226,7 @@ impl Fetcher {
     pub(super) fn place(&mut self, slot: Slot, now: Instant) {
         let reader = &mut self.readers[slot];
         let fetching = matches!(reader.state, State::Fetching(_)) && !reader.paused;
-        let session = reader.follower.map(|(node, _)| node).or(reader.leader.node).filter(|_| fetching);
+        let session = reader.follower.or(reader.leader.node).filter(|_| fetching);
         let left = std::mem::replace(&mut reader.session, session).filter(|old| Some(*old) != session);
         if let Some(old) = left.and_then(|old| self.sessions.get_mut(&old)) {
             old.remove(slot);

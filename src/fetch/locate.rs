@@ -4,10 +4,13 @@
 
 use std::collections::BTreeMap;
 
+use super::answers::DOUBTFUL_TRIES;
 use super::fetcher::State;
 use super::shelf::{Item, Mode, Slot, Then};
 use super::{Fetcher, OutOfRange, Start};
-use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, NodeId, PartitionProblem, Pending};
+use crate::base::{
+    Alarm, Branch, ClientEvent, Error, Instant, LeaderEpoch, NodeId, PartitionProblem, Pending, Uuid,
+};
 use crate::cluster::{Cluster, Isolation, ListOffsets, Query, Router, TimedOffset, Watch};
 
 #[derive(Clone)]
@@ -219,6 +222,15 @@ impl Fetcher {
                     (cursor.position, cursor.topic_id, cursor.sought) = (Start::Offset(last), id, false);
                 }
                 last
+            }
+            // With no topic id to go by, an epoch that the log has never had is the only sign of a new topic.
+            Goal::Check(offset)
+                if (first..=last).contains(&offset)
+                    && id == Uuid::ZERO
+                    && reader.failures >= DOUBTFUL_TRIES
+                    && reader.epochs.last() != LeaderEpoch::UNKNOWN =>
+            {
+                return self.reset(slot, PartitionProblem::Recreated, now);
             }
             Goal::Check(offset) if (first..=last).contains(&offset) => {
                 return self.wait(slot, offset, cluster, now);

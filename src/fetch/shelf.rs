@@ -230,7 +230,15 @@ impl Shelf {
     /// Starts a new generation of a partition, and drops what was fetched for it.
     pub fn restart(&mut self, slot: Slot) -> &mut Cursor {
         let before = self.buffered;
+        let cursor = &mut self.cursors[slot];
         self.items.retain(|item| {
+            // A move back is not found again by fetching, since the new log has been read from there.
+            if let (Item::Moved(moved, to, id), Start::Offset(position)) = (item, cursor.position)
+                && *moved == slot
+                && *id == cursor.topic_id
+            {
+                cursor.position = Start::Offset(position.min(*to));
+            }
             self.buffered -= if item.slot() == Some(slot) { item.size() } else { 0 };
             item.slot() != Some(slot)
         });

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use super::inbox::{Inbox, Notice};
 use super::{Key, Undelivered};
-use crate::base::{Error, Outcome, Place, WaitList, lock, poll_now};
+use crate::base::{Error, Outcome, Place, Signal, WaitList, lock, poll_now};
 use crate::record::Record;
 
 /// Where a record was stored.
@@ -112,23 +113,27 @@ struct ReceiptState {
 }
 
 /// The side of a receipt that gives the verdict. If it is dropped first, the verdict is `Lost`.
-pub(super) struct Promise(Arc<Receipt>);
+pub(super) struct Promise(Arc<Receipt>, Arc<Signal>);
 
 impl Promise {
     pub(super) fn new(key: Key, inbox: Arc<Inbox>) -> Self {
-        Self::with(key, Some(inbox))
+        Self::with(key, inbox.signal.clone(), Some(inbox))
     }
 
-    fn with(key: Key, hurry: Option<Arc<Inbox>>) -> Self {
-        Self(Arc::new(Receipt {
-            key,
-            state: Mutex::new(ReceiptState { verdict: None, waiters: WaitList::default(), hurry }),
-        }))
+    fn with(key: Key, signal: Arc<Signal>, hurry: Option<Arc<Inbox>>) -> Self {
+        signal.unsent.fetch_add(1, SeqCst);
+        Self(
+            Arc::new(Receipt {
+                key,
+                state: Mutex::new(ReceiptState { verdict: None, waiters: WaitList::default(), hurry }),
+            }),
+            signal,
+        )
     }
 
     /// A promise for a part of this one's batch.
     pub(super) fn part(&self) -> Self {
-        Self::with(self.0.key, None)
+        Self::with(self.0.key, self.1.clone(), None)
     }
 
     #[inline]
@@ -157,7 +162,10 @@ impl Promise {
     /// The first verdict stands.
     pub(super) fn give(&self, verdict: Verdict) {
         let mut state = lock(&self.0.state);
-        state.verdict.get_or_insert(verdict);
+        if state.verdict.is_none() {
+            state.verdict = Some(verdict);
+            self.1.unsent.fetch_sub(1, SeqCst);
+        }
         WaitList::wake(state, |state| &mut state.waiters);
     }
 }

@@ -38,6 +38,9 @@ pub(super) struct Broker {
     awaited: bool,
     pub pressed: bool,
     sealed_at: Option<Instant>,
+    /// Whether the last seal was for someone who waited. The next one is then likely to be too, and a
+    /// timer for the pace would be set for nothing.
+    hurried: bool,
     leads: bool,
     pub requests: VecDeque<Request>,
     dial: Option<Pending<()>>,
@@ -104,7 +107,8 @@ impl Sender {
         if self.leaderless {
             cluster.need_metadata();
         }
-        let is_paced = |broker: &Broker| broker.sealed_at.is_some_and(|at| !alarm.passed(at + PACE));
+        let is_paced =
+            |broker: &Broker| !broker.hurried && broker.sealed_at.is_some_and(|at| !alarm.passed(at + PACE));
         let pacing = self.shared.settings.linger.is_none()
             && !self.brokers.is_empty()
             && self.brokers.values().all(is_paced);
@@ -156,6 +160,7 @@ impl Sender {
 
     fn seal(&mut self, node: NodeId, now: Instant) {
         let Some(broker) = self.brokers.get_mut(&node) else { return };
+        broker.hurried = broker.awaited;
         (broker.oldest, broker.awaited, broker.pressed, broker.sealed_at) = (None, false, false, Some(now));
         self.shared.inbox.relieve();
         let max_in_flight = self.shared.settings.max_in_flight;

@@ -38,7 +38,7 @@ pub(super) enum Phase {
 
 pub(super) struct Inbox {
     state: Mutex<State>,
-    signal: Arc<Signal>,
+    pub signal: Arc<Signal>,
 }
 
 #[derive(Default)]

@@ -377,3 +377,38 @@ fn a_follower_in_the_same_rack_is_read_from_left_on_any_error_and_returned_to() 
         assert_eq!(reads_from(3).await, NodeId(3));
     });
 }
+
+#[test]
+fn a_truncation_is_followed_from_a_follower_and_through_a_pause() {
+    for rack in ["", "near"] {
+        run(async |rig| {
+            rig.sim.cluster(|cluster| cluster.set_rack(NodeId(3), "near"));
+            [0..3, 3..7].into_iter().for_each(|batch| rig.append(P0, batch));
+            let mut consumer = rig
+                .client
+                .consumer()
+                .rack(rack)
+                .out_of_range(OutOfRange::Earliest)
+                .assign([P0])
+                .await
+                .unwrap();
+            drain(&mut consumer, 1).await;
+            rig.sim.cluster(|cluster| cluster.elect_uncleanly(P0, NodeId(2), 3));
+            rig.append(P0, 100..110);
+            rig.sim.sleep(secs(2.0)).await;
+            consumer.pause(P0).unwrap();
+            consumer.resume(P0).unwrap();
+            assert_eq!(values(&take(&mut consumer, 10).await), numbers(100..110));
+        });
+    }
+}
+
+#[test]
+fn a_follower_that_says_nothing_is_left_when_its_time_is_over() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| cluster.set_rack(NodeId(3), "near"));
+        let _consumer = rig.client.consumer().rack("near").assign([P0]).await.unwrap();
+        rig.sim.sleep(secs(310.0)).await;
+        assert_eq!(rig.sim.branches_reached()[&kafka_sansio::engine::Branch::FollowerChosen], 2);
+    });
+}

@@ -168,3 +168,18 @@ fn trying_a_full_buffer_again_and_again_does_not_keep_waking_the_loop() {
     }
     assert!(turns < 100, "{turns}");
 }
+
+/// The test runs itself again, to read the standard error of a process that ends without closing.
+#[test]
+fn a_process_that_ends_with_records_unsent_is_told_so() {
+    if std::env::var_os("KSIO_TEST_ABANDON").is_some() {
+        let broker = plain_broker();
+        broker.cluster(|cluster| cluster.inject(Api::Produce, Fault::Hang));
+        let client = kafka_sansio::blocking::connect(broker.bootstrap()).unwrap();
+        return client.producer().build().unwrap().topic(TOPIC).enqueue(Message::null()).wait().unwrap();
+    }
+    let mut other = std::process::Command::new(std::env::current_exe().unwrap());
+    let output =
+        other.arg("a_process_that_ends_with_records_unsent").env("KSIO_TEST_ABANDON", "1").output().unwrap();
+    assert_says(String::from_utf8_lossy(&output.stderr), &["dropped without close", "1 batch(es)"]);
+}

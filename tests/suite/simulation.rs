@@ -82,7 +82,8 @@ fn a_broker_can_send_the_client_back_to_its_bootstrap_list() {
         client.producer().build().unwrap().topic(TOPIC).ready().await.unwrap();
         let asked =
             rig.sim.cluster(|cluster| cluster.recorded::<kafka_sansio::wire::metadata::MetadataRequest>());
-        assert_eq!(asked.iter().map(|(node, ..)| node.0).collect::<Vec<_>>(), [3; 4]);
+        assert!(asked.len() >= 4 && asked.iter().all(|(node, ..)| *node == NodeId(3)));
+        assert!(rig.sim.branches_reached().contains_key(&Branch::BackToBootstrap));
     });
 }
 

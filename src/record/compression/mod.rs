@@ -27,7 +27,8 @@ pub enum Compression {
     Snappy = 2,
     /// The fastest. It has no levels here.
     Lz4 = 3,
-    /// About as small as gzip, and much faster. Levels up to 22, and below 0 for speed; the default is 3.
+    /// About as small as gzip, and much faster. Levels up to 22, and below 0 for speed; the default is 3,
+    /// with smaller search tables.
     Zstd = 4,
 }
 

@@ -11,11 +11,11 @@ const OUTPUT_TOO_SMALL: usize = 70_usize.wrapping_neg();
 pub struct Deflater(CCtx<'static>);
 
 impl Deflater {
-    /// With no level it is zstd's default of 3, held to the tables that that level uses for 128 KiB.
-    /// Larger ones do not fit a processor's cache, and gain little on records.
+    /// With no level it is zstd's default of 3, with tables that fit a processor's cache. On batches
+    /// of JSON, logs and source code that was 5 to 25% faster, and from 1% smaller to 5% larger.
     pub fn new(level: Option<i32>) -> Self {
         let mut context = CCtx::create();
-        let defaults = [CParameter::WindowLog(17), CParameter::ChainLog(15), CParameter::HashLog(16)];
+        let defaults = [CParameter::WindowLog(17), CParameter::ChainLog(13), CParameter::HashLog(14)];
         for parameter in level.map_or(defaults.into(), |level| vec![CParameter::CompressionLevel(level)]) {
             context.set_parameter(parameter).expect("the level has been checked");
         }

@@ -80,7 +80,11 @@ pub fn print(row: &Row, standings: &[Standing<'_>]) -> bool {
     let of_kind = |kind| standings.iter().filter(move |standing| standing.client.kind == kind);
     let least_cpu = of_kind(Kind::Peer).map(Standing::cpu).fold(f64::NAN, f64::min);
     let best_rate = of_kind(Kind::Peer).map(Standing::rate).fold(f64::NAN, f64::max);
-    let least_p99 = of_kind(Kind::Peer).map(Standing::p99).fold(f64::NAN, f64::min);
+    // A peer that cannot keep the pace takes each send time late, which hides its backlog.
+    let least_p99 = of_kind(Kind::Peer)
+        .filter(|it| it.rate() >= 0.95 * best_rate)
+        .map(Standing::p99)
+        .fold(f64::NAN, f64::min);
     let latency_heading = if row.has_latency() { "   p50 µs   p99 µs  requests" } else { "" };
     println!("\n{:<24}  records/s  ratio    CPU ns  ratio   MiB  runs{latency_heading}", row.name);
     for it in standings {
