@@ -105,8 +105,10 @@ struct Enqueue<'a, F, T> {
     topic: &'a Topic,
     message: Message<'a>,
     offer: F,
-    waiting: Option<Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>>,
+    waiting: Option<Waiting<'a, T>>,
 }
+
+type Waiting<'a, T> = Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>;
 
 impl<'a, F, T> Future for Enqueue<'a, F, T>
 where

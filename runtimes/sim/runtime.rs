@@ -90,6 +90,12 @@ impl Host for Simulator {
     }
 
     fn reached(&self, branch: Branch) {
+        if !matches!(
+            branch,
+            Branch::BufferFull | Branch::PrefetchFull | Branch::FetchRetried | Branch::BatchRetried
+        ) {
+            self.note(format_args!("process {}: {branch:?}", self.process));
+        }
         *self.world().branches.entry(branch).or_default() += 1;
     }
 

@@ -12,10 +12,12 @@ use super::{Error, lock};
 /// Await it, or, with no async, call [`try_take`](Self::try_take) after each turn of the event loop.
 /// It only observes: the operation has started already, and goes on if this is dropped.
 #[must_use = "the operation goes on, but its result is lost"]
-pub struct Pending<T, E = Error>(Arc<Mutex<Slot<Result<T, E>>>>);
+pub struct Pending<T, E = Error>(Shared<T, E>);
 
 /// The side of a [`Pending`] that gives the result. Dropping it gives [`Error::Closed`].
-pub(crate) struct Reply<T, E: From<Error> = Error>(Option<Arc<Mutex<Slot<Result<T, E>>>>>);
+pub(crate) struct Reply<T, E: From<Error> = Error>(Option<Shared<T, E>>);
+
+type Shared<T, E> = Arc<Mutex<Slot<Result<T, E>>>>;
 
 struct Slot<T> {
     value: Option<T>,

@@ -63,6 +63,9 @@ pub(crate) fn by_partition<'a, T, U>(
     results.collect()
 }
 
+/// One for each part.
+type Results<C> = Vec<Result<<C as Call>::Output, Error>>;
+
 /// Something that the router gives a turn until it says that it is done.
 type Task = Box<dyn FnMut(&mut Cluster, &mut Router, &mut Alarm) -> bool + Send>;
 
@@ -90,7 +93,7 @@ impl Router {
     pub fn call<C: Call>(
         &mut self,
         call: C,
-        then: impl FnOnce(Vec<Result<C::Output, Error>>, &mut Cluster, &mut Router) + Send + 'static,
+        then: impl FnOnce(Results<C>, &mut Cluster, &mut Router) + Send + 'static,
     ) {
         let mut running = Running::new(call);
         self.wait(move |cluster, since, alarm| running.step(cluster, since, alarm), then);
@@ -100,7 +103,7 @@ impl Router {
     pub fn ask<C: Call, T: Send + 'static>(
         &mut self,
         call: C,
-        read: fn(Vec<Result<C::Output, Error>>) -> Result<T, Error>,
+        read: fn(Results<C>) -> Result<T, Error>,
     ) -> Pending<T> {
         let ((reply, result), mut running) = (pending(), Running::new(call));
         let mut reply: Option<Reply<T>> = Some(reply);
@@ -212,12 +215,7 @@ impl<C: Call> Running<C> {
         Self { call, parts, watches, sent, failures: 0, retry_at, waited_at }
     }
 
-    fn step(
-        &mut self,
-        cluster: &mut Cluster,
-        since: Instant,
-        alarm: &mut Alarm,
-    ) -> Option<Vec<Result<C::Output, Error>>> {
+    fn step(&mut self, cluster: &mut Cluster, since: Instant, alarm: &mut Alarm) -> Option<Results<C>> {
         self.take_answers(cluster, alarm.now);
         if alarm.passed(self.retry_at) {
             self.send(cluster, since, alarm);

@@ -114,10 +114,11 @@ impl Connection {
         } else {
             self.step_setup(dialer, alarm).map(|()| false)?
         };
-        if let (Stage::Open(session), Some(socket)) = (&self.stage, self.socket) {
-            if session.link.has_output() && !std::mem::replace(&mut self.writing, true) {
-                dialer.actions.push_back(Action::Write(socket));
-            }
+        if let (Stage::Open(session), Some(socket)) = (&self.stage, self.socket)
+            && session.link.has_output()
+            && !std::mem::replace(&mut self.writing, true)
+        {
+            dialer.actions.push_back(Action::Write(socket));
         }
         Ok(answered)
     }

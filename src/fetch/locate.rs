@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::answers::DOUBTFUL_TRIES;
 use super::fetcher::State;
-use super::shelf::{Item, Mode, Slot, Then};
+use super::shelf::{Item, Slot, Then};
 use super::{Fetcher, OutOfRange, Start};
 use crate::base::{
     Alarm, Branch, ClientEvent, Error, Instant, LeaderEpoch, NodeId, PartitionProblem, Pending, Uuid,
@@ -273,10 +273,6 @@ impl Fetcher {
             self.set_state(slot, State::Unlocated(goal), now + std::time::Duration::from_nanos(1));
         } else {
             self.stop(slot, PartitionProblem::Failed(error), now);
-            let cursor = &mut self.shared.shelf().cursors[slot];
-            if cursor.generation == self.readers[slot].generation && cursor.sought {
-                cursor.mode = Mode::Stopped;
-            }
         }
     }
 }

@@ -223,8 +223,10 @@ impl Shelf {
 
     /// Whether a partition is not assigned, or was stopped before it had a position.
     pub fn is_unread(&self, partition: &TopicPartition) -> bool {
-        self.slot(partition)
-            .map_or(true, |slot| self.cursors[slot].mode == Mode::Stopped && self.cursors[slot].sought)
+        let Ok(slot) = self.slot(partition) else { return true };
+        let is_stopping =
+            || self.items.iter().any(|item| matches!(item, Item::Problem(stopped, _) if *stopped == slot));
+        self.cursors[slot].sought && (self.cursors[slot].mode == Mode::Stopped || is_stopping())
     }
 
     /// Starts a new generation of a partition, and drops what was fetched for it.

@@ -70,10 +70,7 @@ impl Ledger {
     }
 
     pub fn store(&mut self, home: &Home, batch: Batch, base_offset: Option<i64>, append_time: Option<i64>) {
-        let header = batch.header();
-        // For a batch that it recognises as a retry, a broker gives the batch's own time as the append time.
-        let append_time = append_time.filter(|time| !batch.uncertain || *time != header.max_timestamp);
-        let size = header.size;
+        let size = batch.header().size;
         self.settle(home, batch, Verdict::Stored { base_offset, append_time, size });
     }
 

@@ -217,9 +217,16 @@ impl Partition {
         now: Instant,
     ) {
         let Some(batch) = self.queue.remove(index) else { return };
+        // For a batch that it recognises as a retry, a broker gives the batch's own time as the append time.
+        let is_retry = batch.uncertain && append_time == Some(batch.header().max_timestamp);
+        let append_time = append_time.filter(|_| !is_retry);
         if index == self.stranded() {
-            // The broker has refused the earlier sequences and knows this one, so it has passed them.
-            for earlier in self.queue.drain(..index) {
+            // A broker that had this batch already has passed the sequences before it. One that takes
+            // it as new has only forgotten us.
+            if !is_retry {
+                self.give_up_stranded(ledger);
+            }
+            for earlier in self.queue.drain(..self.stranded()) {
                 ledger.surroundings.reached(Branch::StrandedBatchConfirmed);
                 ledger.store(&self.home, earlier, None, None);
             }

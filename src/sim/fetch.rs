@@ -180,7 +180,9 @@ impl Cluster {
         let mut near = self.listed_brokers().filter(|(node, broker)| {
             broker.rack.as_ref() == Some(&request.rack_id) && log.replicas.contains(node)
         });
-        if let Some((node, _)) = near.next().filter(|(node, _)| leads.is_ok() && *node != call.node) {
+        if let Some((node, _)) = near.next().filter(|(node, _)| {
+            leads.is_ok() && *node != call.node && (log.start..=log.end).contains(&fetch_offset)
+        }) {
             data.preferred_read_replica = node.0;
             return Ok(data);
         }

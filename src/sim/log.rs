@@ -165,9 +165,9 @@ impl Log {
     pub fn elect_uncleanly(&mut self, leader: NodeId, offset: i64) {
         let end = self
             .read(offset, i64::MAX)
-            .next()
-            .map_or(self.end, |batch| batch.header.base_offset)
-            .max(self.start);
+            .map(|batch| batch.header.base_offset)
+            .find(|base| *base >= self.start)
+            .unwrap_or(self.end);
         self.replicating.clear();
         self.truncate(self.high_watermark, Removal::Unreplicated);
         self.truncate(end.min(self.end), Removal::UncleanElection);

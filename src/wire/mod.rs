@@ -5,6 +5,7 @@
 #![allow(missing_docs)]
 
 mod frame;
+#[allow(clippy::field_reassign_with_default, reason = "which fields are read depends on the version")]
 mod generated;
 mod reader;
 mod types;

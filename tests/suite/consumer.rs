@@ -412,3 +412,16 @@ fn a_follower_that_says_nothing_is_left_when_its_time_is_over() {
         assert_eq!(rig.sim.branches_reached()[&kafka_sansio::engine::Branch::FollowerChosen], 2);
     });
 }
+
+#[test]
+fn a_pause_does_not_hide_the_failure_of_a_seek_that_was_not_awaited() {
+    run(async |rig| {
+        let mut consumer = rig.consumer().await;
+        rig.inject(Api::ListOffsets, vec![Fault::Refuse(ErrorCode::UNKNOWN_SERVER_ERROR); 2]);
+        drop(consumer.seek(P0, Start::End));
+        rig.sim.sleep(secs(0.1)).await;
+        consumer.pause(P0).unwrap();
+        consumer.resume(P0).unwrap();
+        assert_eq!(consumer.next().await.unwrap_err().code(), Some(ErrorCode::UNKNOWN_SERVER_ERROR));
+    });
+}

@@ -255,3 +255,19 @@ fn a_batch_that_expires_in_the_socket_is_not_overwritten() {
         assert_eq!(producer.buffered_bytes(), 0);
     });
 }
+
+#[test]
+fn a_batch_taken_as_new_confirms_none_before_it() {
+    run(async |rig| {
+        let topic = rig.warm_topic().await;
+        let forgetting = Fault::Delay(secs(0.2));
+        rig.inject(
+            Api::Produce,
+            [Fault::LoseRequest, Fault::Refuse(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER), forgetting],
+        );
+        let tickets = enqueue(&topic, 1..3).await;
+        rig.sim.sleep(secs(0.15)).await;
+        rig.sim.cluster(|cluster| cluster.forget_producers(P0));
+        assert_eq!(results(tickets).await, [Err(Outcome::Unknown), Ok(Some(1))]);
+    });
+}

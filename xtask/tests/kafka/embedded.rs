@@ -15,7 +15,8 @@ fn faulty_broker() -> EmbeddedBroker {
     let mut cluster = Cluster::new(3);
     cluster.create_topic("t", 1);
     [(Api::Produce, Fault::None), (Api::Produce, Fault::LoseReply), (Api::Fetch, Fault::LoseReply)]
-        .map(|(api, fault)| cluster.inject(api, fault));
+        .into_iter()
+        .for_each(|(api, fault)| cluster.inject(api, fault));
     EmbeddedBroker::serve(cluster, 0).unwrap()
 }
 
@@ -26,7 +27,9 @@ fn assert_struck(broker: &EmbeddedBroker) {
 #[test]
 fn the_java_client_writes_and_reads() {
     let (broker, lines) = (faulty_broker(), "5 x6b x76 x68 -\n7 - x\n");
-    ["lz4", "zstd"].map(|codec| java(&["produce", &broker.bootstrap(), "t", codec], lines));
+    ["lz4", "zstd"]
+        .into_iter()
+        .for_each(|codec| _ = java(&["produce", &broker.bootstrap(), "t", codec], lines));
     assert_eq!(java(&["consume", &broker.bootstrap(), "t"], ""), lines.repeat(2));
     assert_struck(&broker);
 }
