@@ -53,8 +53,19 @@ fn franz_go_writes_and_reads() {
     std::fs::write(&corpus, [b'x'; 1000]).unwrap();
     for (mode, records) in [("produce", "500"), ("consume", "1000")] {
         let mut go = Command::new("go");
-        go.args(["run", ".", mode, &broker.bootstrap(), "t", "1", records, "100", "lz4", "default"])
-            .arg(&corpus);
+        go.args([
+            "run",
+            ".",
+            mode,
+            broker.bootstrap().split(',').next().unwrap(),
+            "t",
+            "1",
+            records,
+            "100",
+            "lz4",
+            "default",
+        ])
+        .arg(&corpus);
         pipe(go.current_dir(root().join("xtask/peers/go")), b"");
     }
     assert_eq!(values(&broker.cluster(|cluster| cluster.records(("t", 0)))), vec!["x".repeat(100); 1000]);
