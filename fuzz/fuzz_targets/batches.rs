@@ -8,7 +8,8 @@ use kafka_sansio::Records;
 const HEADER: usize = 61;
 
 /// Magic numbers that a fuzzer would take long to find, by codec.
-const STARTS: [&[u8]; 5] = [b"", b"\x1f\x8b\x08\0\0\0\0\0\0\0", b"", b"\x04\x22\x4d\x18", b"\x28\xb5\x2f\xfd"];
+const STARTS: [&[u8]; 5] =
+    [b"", b"\x1f\x8b\x08\0\0\0\0\0\0\0", b"", b"\x04\x22\x4d\x18", b"\x28\xb5\x2f\xfd"];
 
 libfuzzer_sys::fuzz_target!(|batches: Vec<(u8, u8, u8, u8, &[u8])>| {
     let mut log = Vec::new();
@@ -16,7 +17,8 @@ libfuzzer_sys::fuzz_target!(|batches: Vec<(u8, u8, u8, u8, &[u8])>| {
         let start = STARTS.get(usize::from(attributes & 7)).copied().unwrap_or_default();
         let mut batch = [&[0; HEADER], start, body].concat();
         let length = batch.len() as u32 - 12;
-        (batch[7], batch[16], batch[22], batch[26], batch[60]) = (base_offset, 2, attributes, last_delta, count);
+        (batch[7], batch[16], batch[22], batch[26], batch[60]) =
+            (base_offset, 2, attributes, last_delta, count);
         batch[8..12].copy_from_slice(&length.to_be_bytes());
         let checksum = crc32c::crc32c(&batch[21..]);
         batch[17..21].copy_from_slice(&checksum.to_be_bytes());

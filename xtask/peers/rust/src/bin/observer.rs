@@ -17,7 +17,9 @@ async fn main() {
     while latencies.len() < 2 * records {
         let chunk = consumer.next_records().await.unwrap().unwrap();
         let now = peers::unix_micros();
-        let sent = chunk.iter().map(|record| str::from_utf8(&record.value().unwrap()[..16]).unwrap().parse::<u128>());
+        let sent = chunk
+            .iter()
+            .map(|record| str::from_utf8(&record.value().unwrap()[..16]).unwrap().parse::<u128>());
         latencies.extend(sent.map(|sent| now.saturating_sub(sent.unwrap())));
     }
     let second = &mut latencies[records..];

@@ -15,8 +15,12 @@ use peers::{Job, Seen};
 
 fn main() {
     match std::env::args().nth(8).as_deref() {
-        Some("smol") => peers::time(|job| smol::block_on(run(kafka_sansio::smol::connect(&job.brokers), job))),
-        Some("async-std") => peers::time(|job| async_std::task::block_on(run(kafka_sansio::async_std::connect(&job.brokers), job))),
+        Some("smol") => {
+            peers::time(|job| smol::block_on(run(kafka_sansio::smol::connect(&job.brokers), job)))
+        }
+        Some("async-std") => peers::time(|job| {
+            async_std::task::block_on(run(kafka_sansio::async_std::connect(&job.brokers), job))
+        }),
         Some("blocking") => peers::time(blocking),
         Some("bare") => peers::time(bare),
         _ => peers::measure(async |job| run(kafka_sansio::tokio::connect(&job.brokers), job).await),
@@ -25,7 +29,11 @@ fn main() {
 
 async fn run(connecting: impl Future<Output = Result<Client, Error>>, job: &Job) {
     let client = connecting.await.unwrap();
-    if job.mode == "consume" { consume(&client, job).await } else { produce(&client, job).await }
+    if job.mode == "consume" {
+        consume(&client, job).await
+    } else {
+        produce(&client, job).await
+    }
     client.close().await.unwrap();
 }
 
@@ -35,7 +43,8 @@ fn blocking(job: &Job) {
         consume(&client, job).wait();
     } else {
         let topic = client.producer().build().unwrap().topic(&job.topic);
-        (0..job.records).for_each(|i| topic.enqueue(Message::new(job.value(i)).key(job.key(i))).wait().unwrap());
+        (0..job.records)
+            .for_each(|i| topic.enqueue(Message::new(job.value(i)).key(job.key(i))).wait().unwrap());
     }
     client.close().wait().unwrap();
 }
@@ -46,7 +55,8 @@ fn bare(job: &Job) {
         let (mut assigned, mut seen) = (client.consumer().assign_all(&job.topic), Seen::default());
         let mut consumer = host.run_until(|| assigned.try_take()).unwrap().unwrap();
         while seen.records < job.records {
-            if let ConsumerEvent::Records(records) = host.run_until(|| consumer.try_next().unwrap()).unwrap() {
+            if let ConsumerEvent::Records(records) = host.run_until(|| consumer.try_next().unwrap()).unwrap()
+            {
                 records.iter().for_each(|record| seen.add(record.key().unwrap(), record.value().unwrap()));
                 host.turn(Duration::ZERO).unwrap();
             }
