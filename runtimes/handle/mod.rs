@@ -14,13 +14,20 @@ const WORK_PER_YIELD: usize = 512 << 10;
 /// What a record costs besides its bytes.
 const WORK_PER_RECORD: usize = 128;
 
+thread_local! {
+    static DONE: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Starts the count afresh, so that a simulation does not depend on what its thread did before.
+#[cfg(feature = "sim")]
+pub(super) fn forget_work() {
+    DONE.set(0);
+}
+
 /// Counts work that was done without waiting. Returns whether it is time to let other tasks run, so
 /// that a loop which is always ready cannot starve the driver.
 #[inline]
 fn must_yield(records: usize, bytes: usize) -> bool {
-    thread_local! {
-        static DONE: Cell<usize> = const { Cell::new(0) };
-    }
     let done = DONE.get() + records * WORK_PER_RECORD + bytes;
     DONE.set(if done < WORK_PER_YIELD { done } else { 0 });
     done >= WORK_PER_YIELD

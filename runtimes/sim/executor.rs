@@ -104,8 +104,8 @@ impl Executor {
         ready.outer.is_some()
     }
 
-    pub fn wake_outer(&self) {
-        lock(&self.ready).outer.take().into_iter().for_each(Waker::wake);
+    pub fn take_outer(&self) -> Option<Waker> {
+        lock(&self.ready).outer.take()
     }
 
     pub fn new_timer(&mut self, at: Instant) -> (Instant, u64) {

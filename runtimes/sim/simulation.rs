@@ -69,6 +69,7 @@ impl Simulation {
     /// It panics if the test waits for something that cannot happen, or takes more than a virtual day.
     /// On any panic it prints the seed and a timeline.
     pub fn run<T>(self, test: impl AsyncFnOnce(Simulator) -> T) -> T {
+        crate::runtimes::handle::forget_work();
         let sim = Simulator::new(self.seed, self.brokers, None);
         let (_ending, _report) = (sim.ending(), Report(self.seed, sim.clone()));
         let (mut main, mut polls) = (pin!(test(sim.clone())), 0);

@@ -68,7 +68,7 @@ impl Simulator {
     pub(super) fn world(&self) -> MutexGuard<'_, World> {
         let mut world = lock(&self.shared.world);
         if let Some(clock) = &self.shared.outer_clock {
-            world.executor.wake_outer();
+            world.executor.take_outer().into_iter().for_each(Waker::wake);
             world.now = clock();
             let now = world.now;
             world.network.set_time(now);
@@ -113,6 +113,7 @@ impl Simulator {
     /// and the result is when there will be in any case.
     #[cfg(feature = "tokio")]
     pub(super) fn pump(&self, waker: &Waker) -> Option<Instant> {
+        lock(&self.shared.world).executor.take_outer();
         loop {
             while let Some((id, waker)) = self.next_ready() {
                 self.poll_task(id, &mut Context::from_waker(&waker));

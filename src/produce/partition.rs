@@ -272,7 +272,8 @@ impl Partition {
                 .map_or(Sequel::None, |batch| Sequel::Refused(Box::new(batch), error));
         }
         if error.is_retriable() {
-            return self.wait();
+            // A leader that has been replaced since is no reason to keep the new one waiting.
+            return if self.sent_to == self.leader { self.wait() } else { Sequel::None };
         }
         ledger.surroundings.reached(Branch::BatchRefused);
         self.fail_first(1, &error, ledger);
