@@ -12,9 +12,10 @@ use crate::engine::{Client, Config};
 /// # let broker = kafka_sansio::sim::EmbeddedBroker::start()?;
 /// smol::block_on(async {
 ///     let client = kafka_sansio::smol::connect(broker.bootstrap()).await?;
-///     Ok(client.close().await?)
-/// })
-/// # as Result<(), Box<dyn std::error::Error>>
+///     client.close().await?;
+///     Ok::<_, Box<dyn std::error::Error>>(())
+/// })?;
+/// # Ok::<_, Box<dyn std::error::Error>>(())
 /// ```
 pub async fn connect(config: impl Into<Config>) -> Result<Client, Error> {
     driver::connect(runtime(), config).await
