@@ -11,14 +11,19 @@ use kafka_sansio::{Message, Topic};
 
 const PAYMENTS: usize = 50;
 
+/// One of the faults adds partitions, so this names the one whose records are counted.
+fn payment(id: usize) -> Message<'static> {
+    Message::new(id.to_string()).partition(0)
+}
+
 /// The bug: a timeout does not take the record back, so the next attempt is a second record.
 async fn pay_impatiently(sim: &Simulator, payments: &Topic, id: usize) {
-    while sim.timeout(Duration::from_secs(2), payments.send(Message::new(id.to_string()))).await.is_none() {}
+    while sim.timeout(Duration::from_secs(2), payments.send(payment(id))).await.is_none() {}
 }
 
 /// The fix: the producer retries by itself, without duplicates, so wait for its answer.
 async fn pay(_: &Simulator, payments: &Topic, id: usize) {
-    payments.send(Message::new(id.to_string())).await.unwrap();
+    payments.send(payment(id)).await.unwrap();
 }
 
 /// Makes the payments under faults, and counts the records in the log.
@@ -40,7 +45,7 @@ fn records_stored(simulation: Simulation, pay: impl AsyncFn(&Simulator, &Topic, 
 fn main() {
     let mut runs = Simulation::seeds(0..100)
         .map(|simulation| (simulation.seed(), records_stored(simulation, pay_impatiently)));
-    let (seed, stored) = runs.find(|(_, stored)| *stored != PAYMENTS).expect("some seed shows the bug");
+    let (seed, stored) = runs.find(|(_, stored)| *stored > PAYMENTS).expect("some seed shows the bug");
     println!("with the bug, seed {seed} stores {stored} records for {PAYMENTS} payments");
 
     assert!(Simulation::seeds(0..100).all(|simulation| records_stored(simulation, pay) == PAYMENTS));
