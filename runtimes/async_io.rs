@@ -41,6 +41,10 @@ impl Runtime for AsyncIo {
         })
     }
 
+    fn is_usable_here(&self) -> bool {
+        true
+    }
+
     /// The global executors never drop their tasks either.
     fn host(&self) -> impl Host {
         AdapterHost { detached: true, yield_now: || SystemHost.yield_now() }

@@ -74,6 +74,10 @@ impl Runtime for Tokio {
         ::tokio::time::Instant::now().into_std()
     }
 
+    fn is_usable_here(&self) -> bool {
+        self.0.as_ref().is_some_and(|own| Handle::try_current().is_ok_and(|here| here.id() == own.id()))
+    }
+
     fn host(&self) -> impl Host {
         // Unlike a task that wakes itself, this yield lets tokio look at its sockets and timers first.
         AdapterHost { detached: self.0.is_none(), yield_now: || Box::pin(::tokio::task::yield_now()) }

@@ -4,10 +4,13 @@
 //! the connections yourself. `docs/embedding.md` shows each.
 
 mod connector;
+mod lending;
 mod runtime;
 mod sockets;
 mod task;
 
+use lending::DriverTask;
+pub(crate) use lending::with_own_turn;
 pub use runtime::{BoxFuture, Runtime, Stream};
 use task::Driver;
 
@@ -19,7 +22,7 @@ use crate::engine::{Client, Config, Engine};
 /// If this fails or is cancelled, the driver ends.
 pub async fn connect<R: Runtime>(runtime: R, config: impl Into<Config>) -> Result<Client, Error> {
     let (engine, client) = Engine::new(config, runtime.host())?;
-    runtime.spawn(Box::pin(Driver::new(engine, runtime.clone())));
+    runtime.spawn(Box::pin(DriverTask::new(engine, runtime.clone())));
     client.ready().await?;
     Ok(client)
 }

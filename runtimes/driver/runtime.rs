@@ -33,6 +33,12 @@ pub trait Runtime: Clone + Send + Sync + Unpin + 'static {
         std::time::Instant::now()
     }
 
+    /// Whether the calling thread may use this runtime's sockets and timers. A caller that awaits a
+    /// lone send then writes it itself, which saves waking the driver.
+    fn is_usable_here(&self) -> bool {
+        false
+    }
+
     /// Looks up a name. By default the system's resolver does, on a blocking thread.
     fn resolve(&self, address: Address) -> BoxFuture<io::Result<Vec<SocketAddr>>> {
         let (reply, resolved) = pending::<_, crate::base::Error>();

@@ -1,8 +1,7 @@
-//! The task that owns an engine.
+//! The loop that moves an engine's bytes.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZero;
-use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll, Waker};
@@ -13,9 +12,11 @@ use super::{BoxFuture, Runtime};
 use crate::base::{Instant, Job, SocketId};
 use crate::engine::{Action, Engine};
 
-/// After this much in one poll, other tasks get a turn. A round of the loop counts for some too.
+/// After this much in one poll, other tasks get a turn. A round of the loop, and each read and
+/// write, counts for some too.
 const BYTES_PER_POLL: usize = 4 << 20;
 const BYTES_PER_ROUND: usize = 32 << 10;
+const BYTES_PER_TRANSFER: usize = 256;
 
 /// No timer is set further off than this, which keeps every runtime's arithmetic in range.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
@@ -40,6 +41,18 @@ impl Drop for Running {
         self.0.fetch_sub(1, Ordering::SeqCst);
         self.1.wake_by_ref();
     }
+}
+
+/// Repeats a read or write while it moves only a little, so that a trickle does not cost a whole round
+/// for each byte. Returns the work done.
+fn repeat_while_short(mut transfer: impl FnMut() -> Option<usize>) -> usize {
+    let mut work = 0;
+    while work < BYTES_PER_ROUND
+        && let Some(bytes) = transfer()
+    {
+        work += bytes + BYTES_PER_TRANSFER;
+    }
+    work
 }
 
 impl<R: Runtime> Driver<R> {
@@ -102,40 +115,31 @@ impl<R: Runtime> Driver<R> {
         let ended = timer.as_mut().poll(cx).is_ready();
         self.timer.take_if(|_| ended).is_some()
     }
-}
 
-impl<R: Runtime> Future for Driver<R> {
-    type Output = ();
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let driver = self.get_mut();
-        driver.engine.set_waker(cx.waker());
+    /// Does all that can be done now. It is ready once the engine has stopped.
+    pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let mut work = 0;
         loop {
             // Input comes before the engine's turn, so that an answer which is waiting beats its deadline.
-            let (now, before) = (driver.now(), work);
-            for (id, socket) in &mut driver.sockets {
-                work += socket
-                    .poll_input(*id, &mut driver.engine, cx, now)
-                    .map_or(0, |bytes| bytes + BYTES_PER_ROUND);
+            let (now, before) = (self.now(), work);
+            for (id, socket) in &mut self.sockets {
+                work += repeat_while_short(|| socket.poll_input(*id, &mut self.engine, cx, now));
             }
-            while let Some(action) = driver.engine.poll_action(now) {
+            while let Some(action) = self.engine.poll_action(now) {
                 work += usize::from(matches!(action, Action::Resolve { .. } | Action::Connect { .. }));
-                driver.act(action);
+                self.act(action);
             }
-            driver.start_jobs(cx);
-            if driver.engine.is_stopped() {
+            self.start_jobs(cx);
+            if self.engine.is_stopped() {
                 return Poll::Ready(());
             }
-            for (id, socket) in &mut driver.sockets {
-                work += socket
-                    .poll_output(*id, &mut driver.engine, cx, now)
-                    .map_or(0, |bytes| bytes + BYTES_PER_ROUND);
+            for (id, socket) in &mut self.sockets {
+                work += repeat_while_short(|| socket.poll_output(*id, &mut self.engine, cx, now));
             }
-            if work == before && !driver.poll_timer(cx, now) {
+            if work == before && !self.poll_timer(cx, now) {
                 return Poll::Pending;
             }
-            work += 1;
+            work += BYTES_PER_ROUND;
             if work >= BYTES_PER_POLL {
                 cx.waker().wake_by_ref();
                 return Poll::Pending;

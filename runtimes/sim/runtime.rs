@@ -71,6 +71,10 @@ impl Runtime for Simulator {
         Box::pin(std::future::ready(Ok(vec![self.world().network.resolve(address)])))
     }
 
+    fn is_usable_here(&self) -> bool {
+        true
+    }
+
     fn host(&self) -> impl Host {
         self.clone()
     }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::Action;
 use super::exchange::Exchange;
-use super::pool::{Dialer, Route};
+use super::pool::{ConnectionId, Dialer, Route};
 use super::session::Session;
 use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, Reply, SocketId};
 
@@ -20,7 +20,8 @@ use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, Reply, SocketId};
 const STALL: Duration = Duration::from_millis(500);
 
 pub(super) struct Connection {
-    route: Route,
+    id: ConnectionId,
+    pub route: Route,
     socket: Option<SocketId>,
     stage: Stage,
     /// When set-up began, and when the present step of it must be done.
@@ -51,8 +52,9 @@ pub(super) enum End {
 }
 
 impl Connection {
-    pub fn new(route: Route, not_before: Instant) -> Self {
+    pub fn new(id: ConnectionId, route: Route, not_before: Instant) -> Self {
         Self {
+            id,
             route,
             socket: None,
             stage: Stage::Waiting { until: not_before },
@@ -182,7 +184,7 @@ impl Connection {
         match self.route.address.literal() {
             Some(address) => self.dial(address, dialer, now),
             None => {
-                let socket = dialer.renew(&mut self.socket, &self.route);
+                let socket = dialer.renew(&mut self.socket, self.id);
                 dialer.actions.push_back(Action::Resolve { socket, address: self.route.address.clone() });
                 self.stage = Stage::Resolving;
             }
@@ -193,7 +195,7 @@ impl Connection {
     fn dial(&mut self, address: SocketAddr, dialer: &mut Dialer, now: Instant) {
         let left = self.started + dialer.settings.connect_timeout - now;
         self.step_deadline = now + left / (self.untried.len().min(3) as u32 + 1);
-        let socket = dialer.renew(&mut self.socket, &self.route);
+        let socket = dialer.renew(&mut self.socket, self.id);
         dialer.actions.push_back(Action::Connect { socket, address, broker: self.route.address.clone() });
         (self.stage, self.writing) = (Stage::Connecting, false);
     }
@@ -231,6 +233,15 @@ impl Connection {
                 Stage::Open(Box::new(Session::new(address, client_id, dialer.cluster_id.clone(), link, now)));
         }
         Ok(())
+    }
+
+    /// Returns whether the bytes call for a step. The middle of a frame only puts deadlines off.
+    pub fn handle_read(&mut self, count: usize, dialer: &mut Dialer, now: Instant) -> Result<bool, Error> {
+        let Stage::Open(session) = &mut self.stage else { return Ok(false) };
+        match session.handle_read(count, now) {
+            Ok(completed) => Ok(completed || self.stalled || session.link.has_output() && !self.writing),
+            Err(error) => self.try_next_address(error, dialer, now).map(|()| true),
+        }
     }
 
     pub fn handle_written(&mut self, count: usize, now: Instant) -> bool {

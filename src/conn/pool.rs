@@ -41,6 +41,8 @@ pub(crate) struct Route {
     pub purpose: Purpose,
 }
 
+pub(super) type ConnectionId = u64;
+
 /// An address whose last connection failed.
 pub(crate) struct Failure {
     pub error: Error,
@@ -55,7 +57,7 @@ pub(super) struct Dialer {
     pub actions: VecDeque<Action>,
     pub surroundings: Surroundings,
     pub cluster_id: Option<std::sync::Arc<str>>,
-    sockets: BTreeMap<SocketId, Route>,
+    sockets: BTreeMap<SocketId, ConnectionId>,
     last_socket: u64,
     frame_pool: Pool,
     #[cfg(feature = "tls")]
@@ -63,7 +65,9 @@ pub(super) struct Dialer {
 }
 
 pub(crate) struct Connections {
-    open: BTreeMap<Route, Connection>,
+    open: BTreeMap<ConnectionId, Connection>,
+    routes: BTreeMap<Route, ConnectionId>,
+    last_id: ConnectionId,
     failures: BTreeMap<Address, Failure>,
     dialer: Dialer,
     rng: Rng,
@@ -88,7 +92,8 @@ impl Connections {
             cluster_id: None,
             frame_pool: Pool::keeping(KEPT_FRAME_BYTES),
         };
-        Ok(Self { open: BTreeMap::new(), failures: BTreeMap::new(), dialer, rng, lost_one: false })
+        let (open, routes, failures) = Default::default();
+        Ok(Self { open, routes, last_id: 0, failures, dialer, rng, lost_one: false })
     }
 
     /// Sends a request once the route is connected. It fails if that connection does, and is never
@@ -106,7 +111,7 @@ impl Connections {
 
     /// Whether a request on this route would leave at once.
     pub fn is_free(&self, route: &Route, now: Instant) -> bool {
-        self.open.get(route).is_some_and(|connection| connection.is_free(now))
+        self.routes.get(route).is_some_and(|id| self.open[id].is_free(now))
     }
 
     /// Connects if need be, and ends when the route [is free](Self::is_free) or has failed.
@@ -144,21 +149,20 @@ impl Connections {
 
     /// The addresses that are keeping us waiting.
     pub fn stalled(&self) -> impl Iterator<Item = &Address> {
-        self.open.iter().filter(|(_, connection)| connection.stalled).map(|(route, _)| &route.address)
+        self.open.values().filter(|connection| connection.stalled).map(|connection| &connection.route.address)
     }
 
     /// Gives up on the connections that `picks` as soon as they stall: their work belongs elsewhere.
     pub fn depose(&mut self, picks: impl Fn(&Route) -> bool) {
-        self.open
-            .iter_mut()
-            .filter(|(route, _)| picks(route))
-            .for_each(|(_, connection)| connection.depose());
+        self.open.values_mut().filter(|connection| picks(&connection.route)).for_each(Connection::depose);
     }
 
     /// Closes the connections that `picks`, and fails their requests with `error`.
     pub fn close(&mut self, picks: impl Fn(&Route) -> bool, error: impl Fn(&Route) -> Error) {
-        for (route, connection) in self.open.extract_if(.., |route, _| picks(route)) {
-            connection.close(&error(&route), &mut self.dialer);
+        for (_, connection) in self.open.extract_if(.., |_, connection| picks(&connection.route)) {
+            self.routes.remove(&connection.route);
+            let error = error(&connection.route);
+            connection.close(&error, &mut self.dialer);
         }
     }
 
@@ -169,10 +173,10 @@ impl Connections {
     /// Sends what is queued and checks every deadline. Returns whether any request or wait ended.
     pub fn step(&mut self, alarm: &mut Alarm) -> bool {
         let (mut answered, mut ended) = (false, Vec::new());
-        for (route, connection) in &mut self.open {
+        for connection in self.open.values_mut() {
             match connection.step(&mut self.dialer, alarm) {
                 Ok(any) => answered |= any,
-                Err(end) => ended.push((route.clone(), end)),
+                Err(end) => ended.push((connection.route.clone(), end)),
             }
         }
         answered |= !ended.is_empty();
@@ -186,7 +190,8 @@ impl Connections {
     }
 
     pub fn handle_resolved(&mut self, socket: SocketId, addresses: Vec<SocketAddr>, now: Instant) {
-        let failure = self.dialer.sockets.get(&socket).and_then(|route| self.failures.get(&route.address));
+        let failure =
+            self.dialer.sockets.get(&socket).and_then(|id| self.failures.get(&self.open[id].route.address));
         let failures = failure.map_or(0, |failure| failure.in_a_row);
         self.handle(socket, now, |connection, dialer| {
             connection.handle_resolved(addresses, failures, dialer, now)
@@ -207,23 +212,23 @@ impl Connections {
         Some(self.by_socket(socket)?.session()?.link.read_buffer())
     }
 
-    pub fn handle_read(&mut self, socket: SocketId, count: usize, now: Instant) {
-        let (mut was_ready, mut is_ready) = (false, false);
+    /// Returns whether the bytes call for a turn.
+    pub fn handle_read(&mut self, socket: SocketId, count: usize, now: Instant) -> bool {
+        let (mut was_ready, mut matters) = (false, true);
         self.handle(socket, now, |connection, dialer| {
             was_ready = connection.is_ready();
-            let read = connection.session().map_or(Ok(()), |session| session.handle_read(count, now));
-            is_ready = connection.is_ready();
-            read.or_else(|error| connection.try_next_address(error, dialer, now))
+            connection.handle_read(count, dialer, now).map(|news| matters = news)
         });
         // An old connection that works says nothing of new ones, unless nobody is trying those any more.
-        if let Some(route) = self.dialer.sockets.get(&socket).filter(|_| is_ready)
-            && self
-                .failures
-                .get(&route.address)
-                .is_some_and(|failure| !was_ready || now > failure.retry_at + RECONNECT.longest)
+        if matters
+            && let Some(connection) = self.dialer.sockets.get(&socket).map(|id| &self.open[id])
+            && let Some(failure) = self.failures.get(&connection.route.address)
+            && connection.is_ready()
+            && (!was_ready || now > failure.retry_at + RECONNECT.longest)
         {
-            self.failures.remove(&route.address);
+            self.failures.remove(&connection.route.address);
         }
+        matters
     }
 
     pub fn write_slices(&mut self, socket: SocketId) -> Vec<IoSlice<'_>> {
@@ -237,9 +242,13 @@ impl Connections {
     }
 
     fn connection(&mut self, route: Route) -> &mut Connection {
-        self.open.entry(route).or_insert_with_key(|route| {
+        let id = *self.routes.entry(route.clone()).or_insert_with(|| {
+            self.last_id += 1;
+            self.last_id
+        });
+        self.open.entry(id).or_insert_with(|| {
             let retry_at = self.failures.get(&route.address).map(|failure| failure.retry_at);
-            Connection::new(route.clone(), retry_at.unwrap_or_default())
+            Connection::new(id, route, retry_at.unwrap_or_default())
         })
     }
 
@@ -253,16 +262,17 @@ impl Connections {
         now: Instant,
         input: impl FnOnce(&mut Connection, &mut Dialer) -> Result<(), Error>,
     ) {
-        let Some(route) = self.dialer.sockets.get(&socket).cloned() else { return };
-        if let Some(Err(error)) =
-            self.open.get_mut(&route).map(|connection| input(connection, &mut self.dialer))
-        {
+        let Some(connection) = self.dialer.sockets.get(&socket).and_then(|id| self.open.get_mut(id)) else {
+            return;
+        };
+        if let Err(error) = input(connection, &mut self.dialer) {
+            let route = connection.route.clone();
             self.fail(&route, error, now);
         }
     }
 
     fn fail(&mut self, route: &Route, error: Error, now: Instant) {
-        let Some(connection) = self.open.remove(route) else { return };
+        let Some(connection) = self.routes.remove(route).and_then(|id| self.open.remove(&id)) else { return };
         // Brokers close idle connections as a matter of course.
         if !(connection.is_idle() && error.is_retriable()) {
             let in_a_row =
@@ -279,10 +289,10 @@ impl Connections {
 
 impl Dialer {
     /// Replaces a connection's socket, so that late news of the old one is ignored.
-    pub fn renew(&mut self, socket: &mut Option<SocketId>, route: &Route) -> SocketId {
+    pub fn renew(&mut self, socket: &mut Option<SocketId>, connection: ConnectionId) -> SocketId {
         self.release(socket);
         self.last_socket += 1;
-        self.sockets.insert(SocketId(self.last_socket), route.clone());
+        self.sockets.insert(SocketId(self.last_socket), connection);
         *socket.insert(SocketId(self.last_socket))
     }
 

@@ -149,10 +149,12 @@ impl Session {
         self.unwritten.len() < before
     }
 
-    pub fn handle_read(&mut self, count: usize, now: Instant) -> Result<(), Error> {
+    /// Returns whether a frame was completed.
+    pub fn handle_read(&mut self, count: usize, now: Instant) -> Result<bool, Error> {
         self.progress_at = now;
-        let read = self.link.handle_read(count);
+        let (read, mut completed) = (self.link.handle_read(count), false);
         while let Some(frame) = self.link.next_frame() {
+            completed = true;
             match self.stage {
                 Stage::Negotiating { asked } => self.handle_versions(&frame, asked)?,
                 Stage::Verifying { .. } => self.handle_identity(&frame)?,
@@ -161,7 +163,7 @@ impl Session {
                 }
             }
         }
-        read.map_err(|error| link_error(&self.address, error))
+        read.map(|()| completed).map_err(|error| link_error(&self.address, error))
     }
 
     pub fn fail(self, error: &Error) {

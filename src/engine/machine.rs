@@ -150,7 +150,7 @@ impl Engine {
     pub fn handle_read(&mut self, socket: SocketId, count: usize, now: Instant) {
         match count {
             0 => self.handle_closed(socket, None, now),
-            _ => self.input().handle_read(socket, count, now),
+            _ => self.touched |= self.cluster.connections.handle_read(socket, count, now),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::inbox::{Inbox, Notice, Phase};
@@ -24,6 +24,21 @@ pub(super) struct Shared {
     /// The size of a piece of a batch, at which every partition can have several within the budget.
     segment_bytes: AtomicUsize,
     topics: Mutex<BTreeMap<Arc<str>, Arc<TopicLanes>>>,
+    /// How many awaited sends are under way, and whether the last to begin had company.
+    sending: (AtomicUsize, AtomicBool),
+}
+
+/// Counts an awaited send for as long as it lives.
+pub(crate) struct Sending<'a> {
+    count: &'a AtomicUsize,
+    /// Whether no other is likely to come and share its request.
+    pub is_alone: bool,
+}
+
+impl Drop for Sending<'_> {
+    fn drop(&mut self) {
+        self.count.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Shared {
@@ -39,7 +54,14 @@ impl Shared {
             inbox,
             segment_bytes: LARGEST_SEGMENT.into(),
             topics: Mutex::default(),
+            sending: Default::default(),
         })
+    }
+
+    pub fn begin_sending(&self) -> Sending<'_> {
+        let (count, had_company) = &self.sending;
+        let has_company = count.fetch_add(1, Relaxed) > 0;
+        Sending { count, is_alone: !had_company.swap(has_company, Relaxed) && !has_company }
     }
 
     /// No partition may hold more than this, so that one with no leader does not stop the others.

@@ -10,7 +10,7 @@ use super::delivery::Promise;
 use super::inbox::{Notice, Wake};
 use super::lane::{Filling, Lane, LaneState, TopicLanes};
 use super::partitioner::Choice;
-use super::producer::Shared;
+use super::producer::{Sending, Shared};
 use super::{Delivery, Key, Producer};
 use crate::base::{Error, Host, Limiter, Pending, Place, Pool, Rope, check_topic_name, lock, pending};
 use crate::record::{BatchBuilder, Message};
@@ -142,6 +142,10 @@ impl Topic {
         let (reply, found) = pending();
         self.shared().inbox.post(Notice::Find { topic: self.lanes.index, partition, reply });
         found
+    }
+
+    pub(crate) fn begin_sending(&self) -> Sending<'_> {
+        self.shared().begin_sending()
     }
 
     #[inline]

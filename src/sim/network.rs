@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use bytes::{Buf, Bytes};
+use bytes::{Buf, BytesMut};
 use fastrand::Rng;
 
 use super::brokers::Health;
@@ -89,31 +89,39 @@ struct Pipe {
     waker: Option<Waker>,
 }
 
-/// Bytes under way, each with the time when it arrives. Empty bytes stand for the end of the stream.
+/// Bytes under way.
 #[derive(Default)]
 struct Wire {
-    segments: VecDeque<(Instant, Bytes)>,
-    size: usize,
+    bytes: BytesMut,
+    /// When each run of them arrives, and its length. Zero stands for the end of the stream.
+    runs: VecDeque<(Instant, usize)>,
 }
 
 impl Wire {
-    fn push(&mut self, arrival: Instant, bytes: Bytes) {
-        self.size += bytes.len();
-        self.segments
-            .push_back((self.segments.back().map_or(arrival, |(last, _)| arrival.max(*last)), bytes));
+    fn push(&mut self, arrival: Instant, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+        match self.runs.back_mut() {
+            _ if bytes.is_empty() => {}
+            Some((last, length)) if arrival <= *last => *length += bytes.len(),
+            _ => self.runs.push_back((arrival, bytes.len())),
+        }
+    }
+
+    fn end(&mut self, arrival: Instant) {
+        self.runs.push_back((self.runs.back().map_or(arrival, |(last, _)| arrival.max(*last)), 0));
     }
 
     fn arrival(&self) -> Option<Instant> {
-        self.segments.front().map(|(at, _)| *at)
+        self.runs.front().map(|(at, _)| *at)
     }
 
     /// Moves bytes that have arrived into `buffer`. Zero is the end of the stream.
     fn read(&mut self, buffer: &mut [u8], now: Instant) -> Option<usize> {
-        let (_, bytes) = self.segments.front_mut().filter(|(at, _)| *at <= now)?;
-        let count = bytes.len().min(buffer.len());
-        bytes.copy_to_slice(&mut buffer[..count]);
-        self.size -= count;
-        self.segments.pop_front_if(|(_, bytes)| bytes.is_empty() && count > 0);
+        let (_, length) = self.runs.front_mut().filter(|(at, _)| *at <= now)?;
+        let count = buffer.len().min(*length);
+        self.bytes.copy_to_slice(&mut buffer[..count]);
+        *length -= count;
+        self.runs.pop_front_if(|(_, length)| *length == 0 && count > 0);
         Some(count)
     }
 }
@@ -213,13 +221,14 @@ impl Network {
         let (arrival, most) =
             (self.now + self.latency(), self.transfer(slices.iter().map(|slice| slice.len()).sum()));
         self.poll(id, cx, |pipe| {
-            let length =
-                most.min(SOCKET_BUFFER_BYTES.checked_sub(pipe.to_broker.size).filter(|room| *room > 0)?);
-            let mut bytes = Vec::with_capacity(length);
-            slices
-                .iter()
-                .for_each(|slice| bytes.extend_from_slice(&slice[..slice.len().min(length - bytes.len())]));
-            pipe.to_broker.push(arrival, bytes.into());
+            let length = most
+                .min(SOCKET_BUFFER_BYTES.checked_sub(pipe.to_broker.bytes.len()).filter(|room| *room > 0)?);
+            let mut left = length;
+            for slice in slices {
+                let part = &slice[..slice.len().min(left)];
+                pipe.to_broker.push(arrival, part);
+                left -= part.len();
+            }
             Some(Ok(length))
         })
     }
@@ -228,7 +237,7 @@ impl Network {
     pub fn close(&mut self, id: PipeId) {
         let arrival = self.now + self.latency();
         if let Some(pipe) = self.pipes.get_mut(&id) {
-            pipe.to_broker.push(arrival, Bytes::new());
+            pipe.to_broker.end(arrival);
             (pipe.client_gone, pipe.waker) = (true, None);
         }
     }
@@ -279,9 +288,9 @@ impl Network {
         loop {
             let changes = self.cluster.changes;
             for pipe in pipes.values_mut() {
-                let was_full = pipe.to_broker.size >= SOCKET_BUFFER_BYTES;
+                let was_full = pipe.to_broker.bytes.len() >= SOCKET_BUFFER_BYTES;
                 self.serve(pipe);
-                let has_room = was_full && pipe.to_broker.size < SOCKET_BUFFER_BYTES;
+                let has_room = was_full && pipe.to_broker.bytes.len() < SOCKET_BUFFER_BYTES;
                 let has_news = pipe.has_news(now);
                 wakers.extend(pipe.waker.take_if(|_| has_room || has_news));
             }
@@ -328,13 +337,10 @@ impl Network {
                 Served::Held(held) => return pipe.held = Some(held),
                 Served::Reply(segments) => {
                     let arrival = self.now + self.latency();
-                    segments
-                        .into_iter()
-                        .filter(|bytes| !bytes.is_empty())
-                        .for_each(|bytes| pipe.to_client.push(arrival, bytes));
+                    segments.iter().for_each(|bytes| pipe.to_client.push(arrival, bytes));
                 }
                 Served::Close => {
-                    pipe.to_client.push(self.now + self.latency(), Bytes::new());
+                    pipe.to_client.end(self.now + self.latency());
                     pipe.broker = None;
                 }
             }
