@@ -1,58 +1,101 @@
 //! Lends the driver to a caller that is about to wait for it.
 //!
 //! Waking the driver's task can mean waking a thread, which costs more than all the rest of an awaited
-//! send. So a lone sender takes the driver's turn itself, and the task wakes only for the answer.
+//! send. So a lone sender takes the driver's turns itself: one to write, and one when a socket is ready.
+//!
+//! Progress never depends on the borrower. It gets one wake-up only; the next socket that is ready
+//! wakes the task, and so does the timer that every request in flight has.
 
 use std::cell::RefCell;
-use std::pin::Pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 
+use super::wakers::TaskWaker;
 use super::{Driver, Runtime};
 use crate::base::lock;
 use crate::engine::Engine;
 
-type Turn = Arc<dyn TakeTurn>;
+type Turn = Arc<dyn TakeTurn + Send + Sync>;
 
 thread_local! {
-    /// Set during [`with_own_turn`], with the driver that has been woken in it.
+    /// Set while a borrower is polled, with the driver that it has woken.
     static BORROWING: RefCell<Option<Option<Turn>>> = const { RefCell::new(None) };
 }
 
-/// Runs `work`. If that wakes a driver, this thread then takes its turn, where the runtime allows.
-pub fn with_own_turn<T>(work: impl FnOnce() -> T) -> T {
-    struct Borrowing;
-    impl Drop for Borrowing {
-        fn drop(&mut self) {
-            let woken = BORROWING.try_with(RefCell::take).ok().flatten().flatten();
-            woken.into_iter().for_each(|driver| driver.take_turn());
+/// Awaits `work`, and takes the turns of the driver that it wakes, where the runtime allows.
+pub async fn with_own_turns<T>(work: impl Future<Output = T>) -> T {
+    let (mut work, mut loan) = (pin!(work), Loan(None));
+    poll_fn(|cx| {
+        if let Some(driver) = &loan.0 {
+            // The result must not wake this task, which is running already.
+            let early = work.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            driver.take_turn(None);
+            loan.0 = None;
+            if early.is_ready() {
+                return early;
+            }
         }
+        let borrowing = Borrowing::begin();
+        let polled = work.as_mut().poll(cx);
+        loan.0 = borrowing.end();
+        loan.0.iter().for_each(|driver| driver.take_turn(Some(cx.waker())));
+        polled
+    })
+    .await
+}
+
+/// A driver whose next wake-up comes to the borrower. Dropping it gives that back to the task.
+struct Loan(Option<Turn>);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|driver| driver.give_back());
     }
-    _ = BORROWING.try_with(|borrowing| _ = borrowing.borrow_mut().get_or_insert(None));
-    let _borrowing = Borrowing;
-    work()
+}
+
+struct Borrowing;
+
+impl Borrowing {
+    fn begin() -> Self {
+        _ = BORROWING.try_with(|borrowing| _ = borrowing.borrow_mut().get_or_insert(None));
+        Self
+    }
+
+    fn end(&self) -> Option<Turn> {
+        BORROWING.try_with(RefCell::take).ok()??
+    }
+}
+
+/// After a panic in the work.
+impl Drop for Borrowing {
+    fn drop(&mut self) {
+        drop(Loan(self.end()));
+    }
 }
 
 /// The driver, as a task. Dropping it drops the engine.
 pub struct DriverTask<R>(Arc<Lent<R>>);
 
 struct Lent<R> {
-    /// With its task's waker, which is what sockets and timers wake, whoever has polled them.
-    driver: Mutex<Option<(Driver<R>, Waker)>>,
-    task: Mutex<Waker>,
+    driver: Mutex<Option<Driver<R>>>,
+    task: TaskWaker,
     runtime: R,
 }
 
 trait TakeTurn {
-    fn take_turn(&self);
+    /// The next socket that is ready wakes `borrower`, if there is one.
+    fn take_turn(&self, borrower: Option<&Waker>);
+    fn give_back(&self);
 }
 
 impl<R: Runtime> DriverTask<R> {
     pub fn new(mut engine: Engine, runtime: R) -> Self {
-        let task = Mutex::new(Waker::noop().clone());
-        let lent = Arc::new(Lent { driver: Mutex::new(None), task, runtime: runtime.clone() });
+        let lent =
+            Arc::new(Lent { driver: Mutex::new(None), task: TaskWaker::new(), runtime: runtime.clone() });
         engine.set_waker(&lent.clone().into());
-        *lock(&lent.driver) = Some((Driver::new(engine, runtime), Waker::noop().clone()));
+        *lock(&lent.driver) = Some(Driver::new(engine, runtime, lent.task.clone()));
         Self(lent)
     }
 }
@@ -61,14 +104,10 @@ impl<R: Runtime> Future for DriverTask<R> {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.0.task.set(cx.waker());
         // A turn that has panicked on a caller's thread ends the driver too.
-        let Ok(mut guard) = self.0.driver.lock() else { return Poll::Ready(()) };
-        let Some((driver, waker)) = &mut *guard else { return Poll::Ready(()) };
-        if !waker.will_wake(cx.waker()) {
-            waker.clone_from(cx.waker());
-            lock(&self.0.task).clone_from(waker);
-        }
-        driver.poll(cx)
+        let Ok(mut driver) = self.0.driver.lock() else { return Poll::Ready(()) };
+        driver.as_mut().map_or(Poll::Ready(()), Driver::poll)
     }
 }
 
@@ -79,13 +118,6 @@ impl<R> Drop for DriverTask<R> {
     }
 }
 
-impl<R> Lent<R> {
-    fn wake_task(&self) {
-        let task = lock(&self.task).clone();
-        task.wake();
-    }
-}
-
 impl<R: Runtime> Wake for Lent<R> {
     fn wake(self: Arc<Self>) {
         let borrowed = BORROWING.try_with(|borrowing| match &mut *borrowing.borrow_mut() {
@@ -93,26 +125,26 @@ impl<R: Runtime> Wake for Lent<R> {
             _ => false,
         });
         if borrowed != Ok(true) {
-            self.wake_task();
+            self.task.wake();
         }
     }
 }
 
 impl<R: Runtime> TakeTurn for Lent<R> {
-    fn take_turn(&self) {
-        struct LeftToTask<'a, R>(&'a Lent<R>);
-        impl<R> Drop for LeftToTask<'_, R> {
-            fn drop(&mut self) {
-                self.0.wake_task();
-            }
+    fn take_turn(&self, borrower: Option<&Waker>) {
+        self.task.lend(borrower);
+        let taken = self.runtime.is_usable_here()
+            && self
+                .driver
+                .try_lock()
+                .is_ok_and(|mut driver| driver.as_mut().is_some_and(|driver| driver.poll().is_pending()));
+        if !taken {
+            self.give_back();
         }
-        let unless_done = LeftToTask(self);
-        if self.runtime.is_usable_here()
-            && !std::thread::panicking()
-            && let Ok(Some((driver, waker))) = self.driver.try_lock().as_deref_mut()
-            && driver.poll(&mut Context::from_waker(waker)).is_pending()
-        {
-            std::mem::forget(unless_done);
-        }
+    }
+
+    fn give_back(&self) {
+        self.task.lend(None);
+        self.task.wake();
     }
 }

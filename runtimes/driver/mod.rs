@@ -8,9 +8,10 @@ mod lending;
 mod runtime;
 mod sockets;
 mod task;
+mod wakers;
 
 use lending::DriverTask;
-pub(crate) use lending::with_own_turn;
+pub(crate) use lending::with_own_turns;
 pub use runtime::{BoxFuture, Runtime, Stream};
 use task::Driver;
 

@@ -1,7 +1,7 @@
 //! Sending, with waiting.
 
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::must_yield;
@@ -9,7 +9,7 @@ use crate::base::{Error, Place};
 use crate::engine::{Appended, Partition};
 use crate::produce::{Delivery, Refusal, SendError, Stored, Topic};
 use crate::record::Message;
-use crate::runtimes::driver::with_own_turn;
+use crate::runtimes::driver::with_own_turns;
 
 /// In bulk, this many records share one reading of the clock.
 const RECORDS_PER_CLOCK: usize = 64;
@@ -23,11 +23,8 @@ impl Topic {
     /// If this is cancelled, the message may have been queued, and is then sent all the same.
     pub async fn send(&self, message: Message<'_>) -> Result<Stored, SendError> {
         let sending = self.begin_sending();
-        let mut sent = pin!(async { self.enqueue_with_ticket(message).await?.await });
-        match sending.is_alone {
-            true => poll_fn(|cx| with_own_turn(|| sent.as_mut().poll(cx))).await,
-            false => sent.await,
-        }
+        let sent = async { self.enqueue_with_ticket(message).await?.await };
+        if sending.is_alone { with_own_turns(sent).await } else { sent.await }
     }
 
     /// Queues a message, waiting only for room in the buffer and for the topic to be found.

@@ -86,6 +86,8 @@ pub(crate) struct Signal {
     /// The batches that have no result yet.
     pub unsent: AtomicUsize,
     raised: AtomicBool,
+    /// Whether any mailbox has had a letter.
+    mail: AtomicBool,
     waker: Mutex<Option<Waker>>,
 }
 
@@ -99,6 +101,11 @@ impl Signal {
     /// Whether the signal was raised since the last call.
     pub fn take(&self) -> bool {
         self.raised.load(Ordering::SeqCst) && self.raised.swap(false, Ordering::SeqCst)
+    }
+
+    /// Whether a mailbox has had a letter since the last call.
+    pub fn take_mail(&self) -> bool {
+        self.mail.load(Ordering::SeqCst) && self.mail.swap(false, Ordering::SeqCst)
     }
 
     pub fn set_waker(&self, waker: &Waker) {
@@ -185,6 +192,7 @@ impl<T> Mailbox<T> {
         };
         letters.push(letter);
         drop(guard);
+        self.signal.mail.store(true, Ordering::SeqCst);
         self.signal.raise();
         true
     }

@@ -260,6 +260,9 @@ impl Cluster {
     }
 
     fn report_outage(&mut self, now: Instant) {
+        if !self.all_down && !self.connections.has_failures() {
+            return;
+        }
         let all_down = self.metadata.addresses().all(|address| self.connections.failure(address).is_some());
         // One address may have been reused. If no other is left either, the cluster has been replaced.
         let failures =

@@ -156,6 +156,9 @@ impl Router {
 
     /// Returns whether any task ended.
     pub fn step(&mut self, cluster: &mut Cluster, alarm: &mut Alarm) -> bool {
+        if self.is_idle() {
+            return false;
+        }
         let mut tasks = std::mem::take(&mut self.tasks);
         let before = tasks.len();
         tasks.retain_mut(|task| !task(cluster, self, alarm));

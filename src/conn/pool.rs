@@ -143,6 +143,10 @@ impl Connections {
         self.failure(address).is_some_and(|failure| now < failure.retry_at)
     }
 
+    pub fn has_failures(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
     pub fn failure(&self, address: &Address) -> Option<&Failure> {
         self.failures.get(address)
     }

@@ -181,7 +181,9 @@ impl Engine {
             self.stop(Some(&error));
             return false;
         }
-        self.read_mail();
+        if self.cluster.surroundings.signal.take_mail() || self.handles.strong_count() == 0 {
+            self.read_mail();
+        }
         let (cluster, router) = (&mut self.cluster, &mut self.router);
         for sender in self.senders.extract_if(.., |sender| sender.step(cluster, router, alarm)) {
             self.unseen.push(sender.finish(None, self.now));

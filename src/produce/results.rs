@@ -1,6 +1,7 @@
 //! Reads the answers to produce requests, and splits batches that were refused for what is in them,
 //! so that only the records at fault fail.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -133,13 +134,18 @@ impl Sender {
         response: &'a ProduceResponse,
     ) -> Vec<Option<&'a PartitionProduceResponse>> {
         // A response names its topics by id or by name, and leaves the other blank.
-        let names = request.topics.iter().flat_map(|(index, id)| {
+        let names = |(index, id): &(usize, Uuid)| {
             [((*id, ""), *index), ((Uuid::ZERO, &*self.topics[*index].lanes.name), *index)]
-        });
-        let topics: BTreeMap<_, _> = names.collect();
+        };
+        let topics = LazyCell::new(|| BTreeMap::from_iter(request.topics.iter().flat_map(names)));
         let mut answers = vec![None; request.batches.len()];
-        for answered in &response.responses {
-            let Some(topic) = topics.get(&(answered.topic_id, &*answered.name)).copied() else { continue };
+        for (place, answered) in response.responses.iter().enumerate() {
+            let name = (answered.topic_id, &*answered.name);
+            let in_order =
+                request.topics.get(place).into_iter().flat_map(names).find(|(own, _)| *own == name);
+            let Some(topic) = in_order.map(|(_, topic)| topic).or_else(|| topics.get(&name).copied()) else {
+                continue;
+            };
             for answer in &answered.partition_responses {
                 let key = Key { topic, partition: answer.index as usize };
                 if let Ok(index) = request.batches.binary_search_by_key(&key, |(key, _)| *key) {

@@ -136,14 +136,13 @@ impl Decoder {
         batch: Bytes,
         position: i64,
     ) -> Result<Records, PartitionProblem> {
-        let mut decoder = Self { pool: Pool::keeping(0), ..Self::new(MAX_INFLATED_BYTES) };
-        decoder.next_chunk(&mut Fetched::new(
-            partition,
-            position,
-            Watermarks::default(),
-            (batch, 0),
-            Vec::new(),
-        ))
+        thread_local! {
+            /// Setting up a zstd context takes longer than decoding a small batch.
+            static DECODER: std::cell::RefCell<Decoder> =
+                Decoder { pool: Pool::keeping(0), ..Decoder::new(MAX_INFLATED_BYTES) }.into();
+        }
+        let mut fetched = Fetched::new(partition, position, Watermarks::default(), (batch, 0), Vec::new());
+        DECODER.with_borrow_mut(|decoder| decoder.next_chunk(&mut fetched))
     }
 
     /// Decodes the next few batches, and moves `fetched` past them. The chunk is empty if they held

@@ -76,6 +76,7 @@ impl Cluster {
     /// Starts a broker that was stopped or frozen. It takes over the partitions that have no leader.
     pub fn start_broker(&mut self, node: NodeId) {
         self.note(format_args!("broker {node} runs"));
+        self.upsets += 1;
         let broker = self.broker(node);
         let restarted = std::mem::replace(&mut broker.health, Health::Running) == Health::Stopped;
         (broker.fence_at, broker.fenced) = (None, false);
@@ -91,6 +92,7 @@ impl Cluster {
         let broker = self.broker(node);
         broker.address = address;
         broker.incarnation += 1;
+        self.upsets += 1;
         self.changes += 1;
     }
 
@@ -156,6 +158,7 @@ impl Cluster {
 
     fn lose(&mut self, node: NodeId, health: Health) {
         self.note(format_args!("broker {node} is {health:?}"));
+        self.upsets += 1;
         let fence_at = self.now + self.election_delay;
         let broker = self.broker(node);
         broker.health = health;

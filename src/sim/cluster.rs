@@ -33,6 +33,8 @@ pub struct Cluster {
     pub(super) last_id: i32,
     /// Goes up with every change that a waiting request could be waiting for.
     pub(super) changes: u64,
+    /// Goes up when a broker stops, freezes, starts or moves.
+    pub(super) upsets: u64,
     pub(super) faults: BTreeMap<Api, VecDeque<Fault>>,
     pub(super) history: Option<History>,
     pub(super) served: BTreeMap<Api, usize>,
@@ -57,6 +59,7 @@ impl Cluster {
             rng: Rng::with_seed(0),
             last_id: 0,
             changes: 0,
+            upsets: 0,
             faults: BTreeMap::new(),
             served: BTreeMap::new(),
             recorded: None,

@@ -260,7 +260,7 @@ fn find_offset(log: &Log, timestamp: i64, committed: bool) -> (i64, i64) {
         ..0 => (log.start, -1),
         _ => {
             let mut records = log
-                .records()
+                .records_since(timestamp)
                 .flat_map(|records| records.into_owned())
                 .map(|record| (record.offset(), record.timestamp()));
             records

@@ -230,7 +230,15 @@ impl Log {
 
     /// Every batch of data, decoded, whether replicated or committed or not.
     pub fn records(&self) -> impl Iterator<Item = Records> {
-        let data = self.batches.iter().filter(|batch| !batch.header.has(BatchHeader::CONTROL));
+        self.records_since(i64::MIN)
+    }
+
+    /// The batches that have a record as late as `timestamp`.
+    pub fn records_since(&self, timestamp: i64) -> impl Iterator<Item = Records> {
+        let is_wanted = move |header: &BatchHeader| {
+            !header.has(BatchHeader::CONTROL) && header.max_timestamp >= timestamp
+        };
+        let data = self.batches.iter().filter(move |batch| is_wanted(&batch.header));
         data.filter_map(|batch| Decoder::whole_batch(self.name.clone(), batch.bytes.clone(), self.start).ok())
     }
 

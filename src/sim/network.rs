@@ -64,8 +64,10 @@ pub(crate) struct Network {
     wall_origin: i64,
     cuts: BTreeMap<NodeId, Direction>,
     rng: Rng,
-    pipes: BTreeMap<PipeId, Pipe>,
+    /// In order of id.
+    pipes: Vec<(PipeId, Box<Pipe>)>,
     last_pipe: PipeId,
+    seen_upsets: u64,
     /// Every address that has been looked up. Its place here makes its IP address.
     names: Vec<Address>,
 }
@@ -127,6 +129,15 @@ impl Wire {
 }
 
 impl Pipe {
+    /// Whether it can have anything to do, while no broker has changed.
+    fn is_due(&self, now: Instant, cluster: &Cluster) -> bool {
+        let serves = match &self.held {
+            Some(held) => self.client_gone || cluster.may_resume(held),
+            None => self.to_broker.arrival().is_some_and(|at| at <= now),
+        };
+        serves || self.waker.is_some() && self.has_news(now)
+    }
+
     /// Whether the client has something to hear: how connecting went, or bytes.
     fn has_news(&self, now: Instant) -> bool {
         match (self.established, self.cut) {
@@ -153,6 +164,7 @@ impl Network {
             rng,
             pipes,
             last_pipe: 0,
+            seen_upsets: 0,
             names,
         }
     }
@@ -192,7 +204,7 @@ impl Network {
             waker: None,
         };
         self.last_pipe += 1;
-        self.pipes.insert(self.last_pipe, pipe);
+        self.pipes.push((self.last_pipe, Box::new(pipe)));
         self.last_pipe
     }
 
@@ -236,7 +248,7 @@ impl Network {
     /// What the client wrote before it closed still arrives.
     pub fn close(&mut self, id: PipeId) {
         let arrival = self.now + self.latency();
-        if let Some(pipe) = self.pipes.get_mut(&id) {
+        if let Some(pipe) = self.pipe(id) {
             pipe.to_broker.end(arrival);
             (pipe.client_gone, pipe.waker) = (true, None);
         }
@@ -247,7 +259,8 @@ impl Network {
         self.cuts.remove(&node);
         self.cuts.extend(direction.map(|direction| (node, direction)));
         self.pipes
-            .values_mut()
+            .iter_mut()
+            .map(|(_, pipe)| pipe)
             .filter(|pipe| pipe.node == Some(node) && !pipe.dead)
             .for_each(|pipe| pipe.cut = direction);
     }
@@ -256,7 +269,8 @@ impl Network {
     pub fn deaden(&mut self, node: NodeId) {
         self.cluster.note(format_args!("the connections of broker {node} go dead"));
         self.pipes
-            .values_mut()
+            .iter_mut()
+            .map(|(_, pipe)| pipe)
             .filter(|pipe| pipe.node == Some(node))
             .for_each(|pipe| (pipe.cut, pipe.dead) = (Some(Direction::Both), true));
     }
@@ -277,7 +291,7 @@ impl Network {
 
     /// How many connections clients have open.
     pub fn connections(&self) -> usize {
-        self.pipes.values().filter(|pipe| !pipe.client_gone).count()
+        self.pipes.iter().filter(|(_, pipe)| !pipe.client_gone).count()
     }
 
     /// Sets the clocks, lets the brokers do all that they can, and returns the wakers of the clients
@@ -287,7 +301,12 @@ impl Network {
         let (mut pipes, mut wakers) = (std::mem::take(&mut self.pipes), Vec::new());
         loop {
             let changes = self.cluster.changes;
-            for pipe in pipes.values_mut() {
+            let disturbed =
+                std::mem::replace(&mut self.seen_upsets, self.cluster.upsets) != self.cluster.upsets;
+            for (_, pipe) in &mut pipes {
+                if !pipe.is_due(now, &self.cluster) && !disturbed {
+                    continue;
+                }
                 let was_full = pipe.to_broker.bytes.len() >= SOCKET_BUFFER_BYTES;
                 self.serve(pipe);
                 let has_room = was_full && pipe.to_broker.bytes.len() < SOCKET_BUFFER_BYTES;
@@ -298,21 +317,20 @@ impl Network {
                 break;
             }
         }
-        pipes.retain(|_, pipe| !pipe.client_gone || pipe.broker.is_some() && !pipe.dead);
+        pipes.retain(|(_, pipe)| !pipe.client_gone || pipe.broker.is_some() && !pipe.dead);
         self.pipes = pipes;
         wakers
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
-        let times = self.pipes.values().flat_map(|pipe| {
-            [
-                Some(pipe.connected.0),
-                pipe.to_broker.arrival(),
-                pipe.to_client.arrival(),
-                pipe.held.as_ref().and_then(|held| held.deadline),
-            ]
-        });
-        times.flatten().chain(self.cluster.next_deadline()).filter(|at| *at > self.now).min()
+        let mut next = self.cluster.next_deadline().filter(|at| *at > self.now);
+        for (_, pipe) in &self.pipes {
+            let held = pipe.held.as_ref().and_then(|held| held.deadline);
+            for at in [Some(pipe.connected.0), pipe.to_broker.arrival(), pipe.to_client.arrival(), held] {
+                next = at.filter(|at| *at > self.now && next.is_none_or(|next| *at < next)).or(next);
+            }
+        }
+        next
     }
 
     fn serve(&mut self, pipe: &mut Pipe) {
@@ -353,7 +371,7 @@ impl Network {
         cx: &Context<'_>,
         attempt: impl FnOnce(&mut Pipe) -> Option<io::Result<T>>,
     ) -> Poll<io::Result<T>> {
-        let Some(pipe) = self.pipes.get_mut(&id) else {
+        let Some(pipe) = self.pipe(id) else {
             return Poll::Ready(Err(ErrorKind::NotConnected.into()));
         };
         let result = attempt(pipe);
@@ -361,6 +379,11 @@ impl Network {
             pipe.waker = Some(cx.waker().clone());
         }
         result.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    fn pipe(&mut self, id: PipeId) -> Option<&mut Pipe> {
+        let index = self.pipes.binary_search_by_key(&id, |(id, _)| *id).ok()?;
+        Some(&mut self.pipes[index].1)
     }
 
     fn latency(&mut self) -> Duration {

@@ -49,7 +49,8 @@ pub enum Reading {
 }
 
 pub fn value(id: usize, size: usize) -> String {
-    format!("{id:<size$} ")
+    let digits = id.to_string();
+    digits.clone() + &" ".repeat(size.saturating_sub(digits.len()) + 1)
 }
 
 pub fn id_of(value: Option<&[u8]>) -> usize {

@@ -9,7 +9,15 @@ use anyhow::{Result, ensure};
 use crate::seeds;
 use crate::shell::{cache, root, run as run_program};
 
-const SEEDS: u64 = 20_000;
+const SEEDS: u64 = 3000;
+
+/// Most bugs are caught within a few seeds, so building takes the time.
+const ENVIRONMENT: [(&str, &str); 4] = [
+    ("CARGO_PROFILE_SIM_INCREMENTAL", "true"),
+    ("CARGO_PROFILE_SIM_LTO", "off"),
+    ("CARGO_PROFILE_SIM_OPT_LEVEL", "1"),
+    ("RUST_BACKTRACE", "0"),
+];
 
 /// What the bug is, its file, the code as it stands, and the code with the bug.
 const MUTANTS: &[[&str; 4]] = &[
@@ -106,7 +114,7 @@ pub fn run() -> Result<()> {
         let source = fs::read_to_string(&path)?;
         ensure!(source.matches(right).count() == 1, "src/{file} no longer has {right:?} exactly once");
         fs::write(&path, source.replace(right, wrong))?;
-        let output = seeds::command(&copy, 0, SEEDS, Some(1), 1).env("RUST_BACKTRACE", "0").output()?;
+        let output = seeds::command(&copy, 0, SEEDS, None, 1).envs(ENVIRONMENT).output()?;
         fs::write(&path, source)?;
         let errors = String::from_utf8_lossy(&output.stderr);
         let message = errors.lines().skip_while(|line| !line.contains("panicked at")).nth(1);
