@@ -27,12 +27,18 @@ use std::time::{Duration, Instant};
 use super::async_io::OWN_THREAD;
 pub use super::async_io::stream;
 use super::driver::{self, Runtime};
+use super::run_loop::RunLoop;
 use crate::base::Error;
 use crate::engine::{Client, Config};
 
 /// Starts a client with its driver on a thread of its own, and waits until the cluster has answered.
 pub fn connect(config: impl Into<Config>) -> Result<Client, Error> {
     driver::connect(runtime(), config).wait()
+}
+
+/// Starts a client with its driver on a thread of its own, for a loop whose handlers run on threads too.
+pub fn run_loop(config: impl Into<Config>) -> Result<RunLoop, Error> {
+    Ok(RunLoop::new(connect(config)?, runtime()))
 }
 
 /// The driver's own thread, for [`runtime::connect`](driver::connect).

@@ -12,6 +12,7 @@ pub mod blocking;
 mod burst_clock;
 pub mod driver;
 pub mod handle;
+pub mod run_loop;
 #[cfg(feature = "sim")]
 pub mod sim;
 #[cfg(feature = "smol")]

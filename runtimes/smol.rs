@@ -3,6 +3,7 @@
 pub use super::async_io::stream;
 use super::async_io::{AsyncIo, OWN_THREAD};
 use super::driver::{self, Runtime};
+use super::run_loop::RunLoop;
 use crate::base::Error;
 use crate::engine::{Client, Config};
 
@@ -19,6 +20,11 @@ use crate::engine::{Client, Config};
 /// ```
 pub async fn connect(config: impl Into<Config>) -> Result<Client, Error> {
     driver::connect(runtime(), config).await
+}
+
+/// Starts a client with its driver on a thread of its own, for a loop whose handlers run on the global executor.
+pub async fn run_loop(config: impl Into<Config>) -> Result<RunLoop, Error> {
+    Ok(RunLoop::new(driver::connect(own_thread(), config).await?, runtime()))
 }
 
 /// smol's global executor, for [`runtime::connect`](driver::connect).

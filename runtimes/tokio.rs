@@ -11,6 +11,7 @@ use ::tokio::net::TcpStream;
 use ::tokio::runtime::{Builder, Handle};
 
 use super::driver::{self, BoxFuture, Runtime, Stream, spawn_thread};
+use super::run_loop::RunLoop;
 use super::system::AdapterHost;
 use crate::base::{Address, Error, Host};
 use crate::engine::{Client, Config};
@@ -21,6 +22,11 @@ use crate::engine::{Client, Config};
 /// `config` is a [`Config`], or just a bootstrap list such as `"localhost:9092"`.
 pub async fn connect(config: impl Into<Config>) -> Result<Client, Error> {
     driver::connect(runtime()?, config).await
+}
+
+/// Starts a client with its driver on a thread of its own, for a loop whose handlers run on the current runtime.
+pub async fn run_loop(config: impl Into<Config>) -> Result<RunLoop, Error> {
+    Ok(RunLoop::new(driver::connect(own_thread(), config).await?, runtime()?))
 }
 
 /// The current tokio runtime, for [`runtime::connect`](driver::connect). It fails outside of one.

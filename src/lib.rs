@@ -30,6 +30,7 @@
 //! | `gzip`, `lz4`, `snappy`, `zstd` | each codec, for writing and reading | yes |
 //! | `smol`, `blocking` | the module of that name | in `full` |
 //! | `sim` | the embedded broker and the seeded simulator | in `full` |
+//! | `signals` | stopping a run loop on SIGINT and SIGTERM, on Unix | in `full` |
 //! | `async-std` | the `async_std` module; async-std itself is discontinued | no |
 //! | `cli` | the `ksio` command | no |
 //!
@@ -46,6 +47,7 @@ mod cluster;
 mod conn;
 pub mod engine;
 mod fetch;
+mod group;
 mod link;
 mod produce;
 mod record;
@@ -58,14 +60,20 @@ pub mod wire;
 
 pub use admin::{BrokerDescription, ClusterDescription, NewTopic, PartitionDescription, TopicDescription};
 pub use base::{
-    Address, ClientEvent, ClientEvents, Error, ErrorCode, Limiter, Malformed, NodeId, Outcome,
+    Address, ClientEvent, ClientEvents, Error, ErrorCode, Lease, Limiter, Malformed, NodeId, Outcome,
     PartitionProblem, Pending, TopicPartition, Uuid, check_topic_name, sanitize_topic_name,
 };
 pub use cluster::{Isolation, TimedOffset};
 pub use engine::client::Client;
 pub use engine::config::Config;
 pub use engine::partition::{Append, Appended, Partition};
-pub use fetch::{Consumer, ConsumerBuilder, ConsumerEvent, FetchLimits, FetchResult, OutOfRange, Start};
+pub use fetch::{
+    Ack, Consumer, ConsumerBuilder, ConsumerEvent, FetchLimits, FetchResult, Lag, Mark, OutOfRange,
+    PartitionStream, Partitions, Progress, Revocation, Start,
+};
+pub use group::{
+    Commit, Committed, GroupProtocol, LoadOffsets, OffsetStore, StoreOffsets, Subscription, assignor,
+};
 #[cfg(feature = "tls")]
 pub use link::Tls;
 pub use produce::{
@@ -81,6 +89,7 @@ pub use runtimes::async_std;
 pub use runtimes::blocking;
 pub use runtimes::driver as runtime;
 pub use runtimes::handle::RecordStream;
+pub use runtimes::run_loop;
 #[cfg(feature = "smol")]
 pub use runtimes::smol;
 #[cfg(feature = "tokio")]
@@ -92,6 +101,8 @@ pub use runtimes::tokio;
 #[doc = include_str!("../docs/connecting.md")]
 #[doc = include_str!("../docs/consuming.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/groups.md")]
 #[doc = include_str!("../docs/producing.md")]
+#[doc = include_str!("../docs/run-loops.md")]
 #[doc = include_str!("../docs/simulation.md")]
 struct Manual;

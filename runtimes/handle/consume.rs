@@ -8,8 +8,8 @@ use std::task::{Context, Poll, ready};
 use futures_core::Stream;
 
 use super::must_yield;
-use crate::base::{ClientEvent, ClientEvents, Error};
-use crate::fetch::{Consumer, ConsumerEvent};
+use crate::base::{ClientEvent, ClientEvents, Error, Lease, Pending};
+use crate::fetch::{Consumer, ConsumerEvent, Mark, PartitionStream, Partitions, Progress, Taker};
 use crate::record::OwnedRecord;
 use crate::record::Records;
 
@@ -17,26 +17,54 @@ impl Consumer {
     /// Waits for the next records, of any one partition. It gives `None` once the consumer or its
     /// client is closed.
     ///
-    /// Cancelling it loses nothing.
+    /// A revocation takes effect when this is called, so the chunk from the call before can be marked
+    /// until then. Cancelling it loses nothing.
     pub async fn next_records(&mut self) -> Result<Option<Records>, Error> {
-        self.give_way().await;
+        self.taker.give_way().await;
         poll_fn(|cx| self.poll_records(cx)).await
     }
 
-    /// As [`next_records`](Self::next_records), and tells when a partition reaches its end.
+    /// As [`next_records`](Self::next_records), and tells of rebalances and when a partition reaches its end.
     ///
     /// Cancelling it loses nothing.
     pub async fn next(&mut self) -> Result<Option<ConsumerEvent>, Error> {
-        self.give_way().await;
+        self.taker.give_way().await;
         poll_fn(|cx| self.poll_next(cx)).await
     }
 
     /// The records one at a time, as a [`Stream`]. Chunks cost less for each record.
     pub fn into_stream(self) -> RecordStream {
-        RecordStream { consumer: self, chunk: Box::new(std::iter::empty()), yielding: None }
+        let chunk = Box::new(std::iter::empty());
+        RecordStream {
+            progress: self.progress(),
+            consumer: self,
+            chunk,
+            lease: Lease::NONE,
+            alerts: 0,
+            yielding: None,
+        }
     }
+}
 
-    async fn give_way(&mut self) {
+impl Partitions {
+    /// Waits for the next stream. It gives `None` once the consumer or its client is closed. Cancelling it
+    /// loses nothing.
+    pub async fn next(&mut self) -> Result<Option<PartitionStream>, Error> {
+        poll_fn(|cx| self.poll_next(cx)).await
+    }
+}
+
+impl PartitionStream {
+    /// Waits for the next records. It gives `None` once the partition is revoked or the consumer is closed,
+    /// so mark before asking. Cancelling it loses nothing.
+    pub async fn next_records(&mut self) -> Result<Option<Records>, Error> {
+        self.taker.give_way().await;
+        poll_fn(|cx| self.poll_records(cx)).await
+    }
+}
+
+impl Taker {
+    pub(crate) async fn give_way(&mut self) {
         if let Some(yielding) = self.yielding() {
             yielding.await;
         }
@@ -53,11 +81,29 @@ type Yield = Pin<Box<dyn Future<Output = ()> + Send>>;
 /// when the client closes.
 pub struct RecordStream {
     consumer: Consumer,
+    progress: Progress,
     chunk: Box<dyn Iterator<Item = OwnedRecord> + Send>,
+    lease: Lease,
+    alerts: u64,
     yielding: Option<Yield>,
 }
 
 impl RecordStream {
+    /// See [`Progress::mark`]. A revocation takes effect when the next record is asked for.
+    pub fn mark(&self, mark: impl Into<Mark>) -> bool {
+        self.progress.mark(mark)
+    }
+
+    /// See [`Consumer::progress`].
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
+    }
+
+    /// See [`Consumer::close`].
+    pub fn close(&mut self) -> Pending<()> {
+        self.consumer.close()
+    }
+
     /// Waits for the next record. Cancelling it loses nothing.
     pub async fn next(&mut self) -> Option<Result<OwnedRecord, Error>> {
         poll_fn(|cx| Pin::new(&mut *self).poll_next(cx)).await
@@ -70,16 +116,24 @@ impl Stream for RecordStream {
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let stream = self.get_mut();
         loop {
+            let alerts = stream.progress.alerts();
+            if std::mem::replace(&mut stream.alerts, alerts) != alerts
+                && !stream.progress.is_reading_only(stream.lease)
+            {
+                stream.chunk = Box::new(std::iter::empty());
+            }
             if let Some(record) = stream.chunk.next() {
                 return Poll::Ready(Some(Ok(record)));
             }
-            stream.yielding = stream.yielding.take().or_else(|| stream.consumer.yielding());
+            stream.yielding = stream.yielding.take().or_else(|| stream.consumer.taker.yielding());
             if let Some(yielding) = &mut stream.yielding {
                 ready!(yielding.as_mut().poll(cx));
                 stream.yielding = None;
             }
             match ready!(stream.consumer.poll_records(cx)) {
-                Ok(Some(records)) => stream.chunk = Box::new(records.into_owned()),
+                Ok(Some(records)) => {
+                    (stream.lease, stream.chunk) = (records.lease(), Box::new(records.into_owned()))
+                }
                 Ok(None) => return Poll::Ready(None),
                 Err(error) => {
                     // An error that has ended the consumer would be given for ever.

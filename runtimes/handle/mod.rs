@@ -27,7 +27,7 @@ pub(super) fn forget_work() {
 /// Counts work that was done without waiting. Returns whether it is time to let other tasks run, so
 /// that a loop which is always ready cannot starve the driver.
 #[inline]
-fn must_yield(records: usize, bytes: usize) -> bool {
+pub(super) fn must_yield(records: usize, bytes: usize) -> bool {
     let done = DONE.get() + records * WORK_PER_RECORD + bytes;
     DONE.set(if done < WORK_PER_YIELD { done } else { 0 });
     done >= WORK_PER_YIELD

@@ -13,6 +13,7 @@ use super::world::Shared;
 use crate::base::{Branch, Error, Instant, NodeId, Pending, pending};
 use crate::engine::{Client, Config};
 use crate::runtimes::driver;
+use crate::runtimes::run_loop::RunLoop;
 use crate::sim::nemesis::some_time;
 use crate::sim::{Cluster, Conditions, Direction, FaultKind};
 
@@ -33,6 +34,11 @@ impl Simulator {
     /// Starts a client, and waits until the cluster has answered.
     pub async fn connect(&self, config: impl Into<Config>) -> Result<Client, Error> {
         driver::connect(self.clone(), config).await
+    }
+
+    /// Starts a client for a run loop, whose handlers are tasks of the simulation.
+    pub async fn run_loop(&self, config: impl Into<Config>) -> Result<RunLoop, Error> {
+        Ok(RunLoop::new(self.connect(config).await?, self.clone()))
     }
 
     /// Looks at the cluster or changes it: creates a topic, injects a fault, stops a broker.

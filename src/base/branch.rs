@@ -24,4 +24,6 @@ branches! {
     CallRetried CallTimedOut
     BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded StrandedBatchConfirmed BufferFull
     SessionLost FetchRetried PrefetchFull OffsetOutOfRange TruncationFound TopicRecreated FollowerChosen FollowerLeft
+    SlowStreamDropped CoordinatorMoved CoordinatorSilent MemberExpelled SessionInDoubt ApplicationStalled
+    CommitRetried OffsetLoadRetried
 }

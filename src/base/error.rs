@@ -74,6 +74,29 @@ pub enum Error {
     /// [`Consumer::seek`](crate::Consumer::seek) starts this one again.
     #[error("cannot read {partition}: {problem}")]
     Partition { partition: TopicPartition, problem: Arc<PartitionProblem> },
+    /// A consumer was not called for its [poll interval](crate::ConsumerBuilder::max_poll_interval), and has
+    /// left its group. It joins again if it is called again.
+    #[error(
+        "the consumer has left group {group:?}: the application did not come back to it in {after:.1?} (max_poll_interval)"
+    )]
+    Stalled { group: Arc<str>, after: Duration },
+    /// An [`Ack`](crate::Ack) is not done, so nothing from `offset` on can be committed. The consumer goes on.
+    #[error(
+        "offset {offset} of {partition} has held commits back for {after:.1?}: it is not acknowledged (ack_timeout)"
+    )]
+    Unacknowledged { partition: TopicPartition, offset: i64, after: Duration },
+    /// A mark that was to be committed does not count.
+    #[error("the mark does not count: its partition has been given up or moved back since it was read")]
+    StaleMark,
+    /// The user's [`OffsetStore`](crate::OffsetStore) has failed.
+    #[error("the offset store failed: {0}")]
+    OffsetStore(Arc<str>),
+    /// Records that were produced have failed unnoticed, so the input that they came from is not committed.
+    #[error("marks are not committed, because records that were produced before them were not delivered")]
+    OutputLost,
+    /// A run loop's handler panicked, or could not handle a record and had nowhere to put it.
+    #[error("the handler failed{}: {problem}", at.as_ref().map(|(partition, offset)| format!(" at offset {offset} of {partition}")).unwrap_or_default())]
+    Handler { at: Option<(TopicPartition, i64)>, problem: Arc<str> },
     /// Records were not delivered: what `?` makes of a [`SendError`](crate::SendError) or a
     /// [`FlushError`](crate::FlushError). `outcome` and `cause` are those of the first.
     #[error("{records} record(s) failed; the first, for {partition}, {outcome}: {cause}")]

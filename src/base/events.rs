@@ -29,6 +29,13 @@ pub enum ClientEvent {
     Undelivered(Error),
     /// A consumer moved by its [`OutOfRange`](crate::OutOfRange) policy.
     PositionReset { partition: TopicPartition, reason: PartitionProblem },
+    /// Marks could not be committed, or are being held back. They are tried again while their partitions
+    /// stay assigned; after that, their records will be read again.
+    CommitFailed(Error),
+    /// A consumer has left its group, because the application did not come back to it.
+    Stalled(Error),
+    /// A consumer in a group has been given records and has marked none, so it commits nothing.
+    NothingMarked,
     /// The client has stopped for good.
     Fatal(Error),
     /// This many events were dropped, because only the newest 256 are kept.

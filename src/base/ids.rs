@@ -34,6 +34,36 @@ impl Uuid {
     pub const ZERO: Self = Self(0);
 }
 
+/// One period of one consumer's ownership of one partition. Records carry theirs, and a mark counts only
+/// while it lasts.
+#[derive(Clone, Copy, Debug)]
+pub struct Lease {
+    pub(crate) id: u64,
+    /// The partition's number in its consumer.
+    pub(crate) slot: u32,
+    /// Goes up with each seek back.
+    pub(crate) era: u32,
+}
+
+impl Lease {
+    /// For records that no consumer has handed over.
+    pub(crate) const NONE: Self = Self { id: 0, slot: 0, era: 0 };
+
+    /// A random number that tells it from every other lease, in any process. It is positive, or zero
+    /// for records that came from no consumer.
+    pub fn id(self) -> i64 {
+        self.id as i64
+    }
+}
+
+impl PartialEq for Lease {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Lease {}
+
 /// One partition of one topic.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TopicPartition {

@@ -21,7 +21,7 @@ pub use error::{Error, Limiter, Malformed, Outcome, PartitionProblem};
 pub(crate) use events::EventLog;
 pub use events::{ClientEvent, ClientEvents};
 pub(crate) use ids::LeaderEpoch;
-pub use ids::{NodeId, SocketId, TopicPartition, Uuid};
+pub use ids::{Lease, NodeId, SocketId, TopicPartition, Uuid};
 pub use pending::Pending;
 pub(crate) use pending::{Reply, pending};
 pub(crate) use pool::{Buffer, Pool};

@@ -46,6 +46,11 @@ impl<T, E> Pending<T, E> {
         lock(&self.0).take()
     }
 
+    /// Whether the operation has not ended. Asking does not count as taking its result.
+    pub(crate) fn is_waiting(&self) -> bool {
+        lock(&self.0).value.is_none()
+    }
+
     pub(crate) fn ready(result: Result<T, E>) -> Self {
         Self(Slot::new(Some(result)))
     }

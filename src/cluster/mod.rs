@@ -54,8 +54,8 @@ pub(crate) struct Cluster {
     seeds: Vec<Address>,
     refresh: Refresh,
     all_down: bool,
-    /// Whether a hint has changed the metadata in this turn.
-    hinted: bool,
+    /// Whether something in this turn calls for another.
+    again: bool,
     readers: u64,
 }
 
@@ -77,7 +77,7 @@ impl Cluster {
             fatal: None,
             seeds,
             all_down: false,
-            hinted: false,
+            again: false,
             readers: 0,
         })
     }
@@ -121,7 +121,7 @@ impl Cluster {
 
     /// Sends what the turn has asked for. Returns whether another turn is needed at once.
     pub fn end(&mut self, alarm: &mut Alarm) -> bool {
-        let answered = self.connections.step(alarm) | std::mem::take(&mut self.hinted);
+        let answered = self.connections.step(alarm) | std::mem::take(&mut self.again);
         if self.metadata.known_since.is_some() {
             let aged = alarm.passed(self.refresh.completed_at + self.settings.metadata_max_age);
             if aged || self.metadata.is_in_doubt() || self.connections.stalled().next().is_some() {
@@ -146,14 +146,19 @@ impl Cluster {
     pub fn take_hint(&mut self, partition: &TopicPartition, hint: Hint) {
         if self.metadata.apply_hint(partition, hint) {
             self.surroundings.reached(Branch::LeaderHintTaken);
-            self.hinted = true;
+            self.turn_again();
         }
     }
 
-    /// Connections that no other reader's fetches will wait on.
-    pub fn new_reader(&mut self) -> Purpose {
+    /// Says that a machine which has had its turn may have something new to act on.
+    pub fn turn_again(&mut self) {
+        self.again = true;
+    }
+
+    /// A number for connections that no other reader will wait on.
+    pub fn new_reader(&mut self) -> u64 {
         self.readers += 1;
-        Purpose::Fetch(self.readers)
+        self.readers
     }
 
     /// The route to a broker that there is work for. While it cannot be reached, its partitions may

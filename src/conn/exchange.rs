@@ -17,7 +17,8 @@ pub(crate) struct Answer<T> {
 /// How a request is to be sent.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Terms {
-    /// The newest version that may be used.
+    /// The oldest version that may be used, and the newest.
+    pub oldest: i16,
     pub newest: i16,
     /// How long the request asks the broker to hold its answer.
     pub wait: Duration,
@@ -27,7 +28,7 @@ pub(crate) struct Terms {
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { newest: i16::MAX, wait: Duration::ZERO, answered: true }
+        Self { oldest: 0, newest: i16::MAX, wait: Duration::ZERO, answered: true }
     }
 }
 

@@ -33,6 +33,9 @@ pub(crate) enum Purpose {
     Produce,
     /// The fetches of one reader.
     Fetch(u64),
+    /// One member's heartbeats and commits, and its joins, which wait for the rest of its group.
+    Group(u64),
+    Join(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

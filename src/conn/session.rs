@@ -114,15 +114,16 @@ impl Session {
     /// Sends a request on a session that is ready. Returns false if it has failed at once.
     pub fn send(&mut self, mut exchange: Exchange, now: Instant) -> bool {
         let Stage::Ready(versions) = &self.stage else { return false };
-        let version = match versions.choose(exchange.api, exchange.terms.newest) {
-            Ok(version) => version,
-            Err(problem) => {
-                exchange
-                    .messages
-                    .fail(Error::Unsupported { address: self.address.clone(), problem: problem.into() });
-                return false;
-            }
-        };
+        let version =
+            match versions.choose_within(exchange.api, exchange.terms.oldest..=exchange.terms.newest) {
+                Ok(version) => version,
+                Err(problem) => {
+                    exchange
+                        .messages
+                        .fail(Error::Unsupported { address: self.address.clone(), problem: problem.into() });
+                    return false;
+                }
+            };
         if self.oldest().is_none() {
             self.progress_at = now;
         }

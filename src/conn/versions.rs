@@ -49,7 +49,11 @@ pub(super) fn read_answer(frame: &Bytes, asked: i16, correlation_id: i32) -> Res
 impl Versions {
     /// The newest version in common, up to `newest`.
     pub fn choose(&self, api: Api, newest: i16) -> Result<i16, String> {
-        let ours = oldest_usable(api)..=newest.min(*api.versions().end());
+        self.choose_within(api, 0..=newest)
+    }
+
+    pub fn choose_within(&self, api: Api, allowed: RangeInclusive<i16>) -> Result<i16, String> {
+        let ours = oldest_usable(api).max(*allowed.start())..=*allowed.end().min(api.versions().end());
         let theirs = self.0.get(&(api as i16)).ok_or_else(|| format!("it does not take {api:?} requests"))?;
         let version = *ours.end().min(theirs.end());
         if ours.contains(&version) && theirs.contains(&version) {
@@ -60,13 +64,14 @@ impl Versions {
     }
 }
 
-/// Older versions would drop a field that we rely on: message format 2, the isolation level, or the
-/// choice not to create topics.
+/// Older versions would drop a field that we rely on: message format 2, the isolation level, the
+/// choice not to create topics, the rebalance timeout, or a group's own error code.
 fn oldest_usable(api: Api) -> i16 {
     match api {
         Api::Produce => 3,
         Api::Fetch | Api::Metadata => 4,
-        Api::ListOffsets => 2,
+        Api::ListOffsets | Api::OffsetCommit | Api::OffsetFetch => 2,
+        Api::JoinGroup => 1,
         _ => 0,
     }
 }

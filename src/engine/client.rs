@@ -157,11 +157,11 @@ impl Client {
         }
     }
 
-    /// Closes every producer and consumer, then the connections.
+    /// Closes every producer, then every consumer, which commits and leaves its group, then the connections.
     ///
     /// Queued records and operations under way have [`close_timeout`](crate::Config::close_timeout)
-    /// to finish. It fails if any record was not delivered and no ticket or flush has said so.
-    /// Closing again does nothing.
+    /// to finish. It fails if any record was not delivered and no ticket or flush has said so, in
+    /// which case no marks are committed, or if a commit fails. Closing again does nothing.
     pub fn close(&self) -> Pending<(), FlushError> {
         let (reply, closed) = pending();
         let refused = !self.post.closes.post(reply);

@@ -10,7 +10,9 @@ use std::task::Waker;
 
 use super::client::Post;
 use super::{Client, Config};
-use crate::base::{Alarm, ClientEvent, Error, Host, Instant, Mailbox, Reply, SocketId, Surroundings, Tether};
+use crate::base::{
+    Alarm, ClientEvent, Error, Host, Instant, Mailbox, Pending, Reply, SocketId, Surroundings, Tether,
+};
 use crate::cluster::{Cluster, Router};
 use crate::conn::Action;
 use crate::fetch::Fetcher;
@@ -40,6 +42,10 @@ pub struct Engine {
     handles: Weak<Tether>,
     life: Life,
     unseen: Vec<Failures>,
+    /// Why a consumer that has gone could not commit, for the client's close to report.
+    uncommitted: Option<Error>,
+    /// Commits that wait for flushes.
+    barriers: Vec<(Vec<Pending<(), FlushError>>, Reply<bool>)>,
     /// Whether there has been an input since the last turn.
     touched: bool,
     now: Instant,
@@ -80,6 +86,8 @@ impl Engine {
             handles: Arc::downgrade(&tether),
             life: Life::Running,
             unseen: Vec::new(),
+            uncommitted: None,
+            barriers: Vec::new(),
             touched: false,
             now: Instant::ZERO,
             deadline: None,
@@ -100,7 +108,11 @@ impl Engine {
         if self.cluster.connections.actions().is_empty() {
             let woken = self.cluster.surroundings.signal.take() | std::mem::take(&mut self.touched);
             if woken || self.deadline.is_some_and(|deadline| deadline <= self.now) {
-                while self.turn() {}
+                let mut turns = 0_u32;
+                while self.turn() {
+                    turns = turns.saturating_add(1);
+                    debug_assert!(turns < 10_000, "the machines keep asking for another turn");
+                }
             }
         }
         self.cluster.connections.actions().pop_front()
@@ -188,11 +200,9 @@ impl Engine {
         for sender in self.senders.extract_if(.., |sender| sender.step(cluster, router, alarm)) {
             self.unseen.push(sender.finish(None, self.now));
         }
-        self.fetchers
-            .extract_if(.., |fetcher| fetcher.step(cluster, router, alarm))
-            .for_each(|fetcher| fetcher.finish(None));
-        let again = router.step(cluster, alarm) | cluster.end(alarm);
         self.unseen.retain(Failures::has_unheard);
+        self.step_fetchers(alarm);
+        let again = self.router.step(&mut self.cluster, alarm) | self.cluster.end(alarm);
         while self.unseen.len() > KEPT_FAILURES && matches!(self.life, Life::Running) {
             self.unseen.remove(0);
         }
@@ -206,6 +216,31 @@ impl Engine {
         }
         self.deadline = alarm.next();
         again
+    }
+
+    /// A consumer's marks may stand for records that the producers hold, so its commits can wait for them.
+    fn step_fetchers(&mut self, alarm: &mut Alarm) {
+        let is_sound = || self.unseen.is_empty() && !self.senders.iter().any(Sender::has_unheard_failures);
+        for (_, reply) in
+            self.barriers.extract_if(.., |(flushes, _)| !flushes.iter().any(Pending::is_waiting))
+        {
+            reply.send(Ok(is_sound()));
+        }
+        let (cluster, router) = (&mut self.cluster, &mut self.router);
+        let is_running = matches!(self.life, Life::Running);
+        let ended = self.fetchers.extract_if(.., |fetcher| {
+            if !is_running && self.senders.is_empty() {
+                fetcher.outputs_closed(!self.unseen.is_empty());
+            }
+            let has_closed = fetcher.step(cluster, router, alarm);
+            if let Some(reply) = fetcher.take_flush_request() {
+                self.barriers.push((self.senders.iter().map(Sender::flush).collect(), reply));
+                cluster.turn_again();
+            }
+            has_closed
+        });
+        let uncommitted = ended.fold(None, |first, fetcher| first.or(fetcher.finish(None)));
+        self.uncommitted = self.uncommitted.take().or(uncommitted);
     }
 
     fn read_mail(&mut self) {
@@ -244,16 +279,21 @@ impl Engine {
         for sender in self.senders.drain(..).chain(self.post.senders.take(true)) {
             self.unseen.push(sender.finish(error, self.now));
         }
-        self.fetchers
-            .drain(..)
-            .chain(self.post.fetchers.take(true))
-            .for_each(|fetcher| fetcher.finish(error));
+        let fetchers = self.fetchers.drain(..).chain(self.post.fetchers.take(true));
+        let uncommitted =
+            fetchers.fold(self.uncommitted.take(), |first, fetcher| first.or(fetcher.finish(error)));
+        if let Some(cause) = uncommitted.as_ref().filter(|_| replies.iter().all(Reply::is_abandoned)) {
+            let words = format!(
+                "a consumer's marks were not committed, so their records will be read again: {cause}"
+            );
+            self.cluster.surroundings.host.report_loss(&words);
+        }
         self.cluster.connections.close(|_| true, |_| Error::Closed);
         self.cluster.surroundings.events.end();
         self.deadline = None;
         let mut report = Report::default();
         self.unseen.drain(..).for_each(|mut failures| report.join(&failures.report()));
-        let otherwise = error.map_or(Ok(()), |error| Err(error.clone().into()));
+        let otherwise = error.or(uncommitted.as_ref()).map_or(Ok(()), |error| Err(error.clone().into()));
         replies.into_iter().for_each(|reply| report.clone().send(reply, otherwise.clone()));
     }
 }

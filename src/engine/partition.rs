@@ -92,8 +92,11 @@ impl Partition {
     pub fn fetch(&self, offset: i64, limits: FetchLimits) -> Pending<FetchResult> {
         let (partition, waiting) = (self.name.clone(), self.waiting_fetches.clone());
         self.client.start(move |cluster, router, reply| {
-            let purpose =
-                if limits.waits() { *waiting.get_or_init(|| cluster.new_reader()) } else { PROMPT_FETCHES };
+            let purpose = if limits.waits() {
+                *waiting.get_or_init(|| Purpose::Fetch(cluster.new_reader()))
+            } else {
+                PROMPT_FETCHES
+            };
             fetch_once(partition, offset, limits, purpose, router, reply);
         })
     }

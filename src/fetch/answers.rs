@@ -103,7 +103,7 @@ impl Fetcher {
         session.retry_at = now + RETRY.wait(session.failures, &mut cluster.rng);
         cluster.note(&error);
         if !error.is_retriable() && !std::mem::replace(&mut session.faulted, true) {
-            self.shared.supply(|shelf| shelf.push(0, Item::Fault(error)));
+            self.shared.supply(|shelf| shelf.fault(error));
         }
         self.leave_follower(node, now);
     }
@@ -165,8 +165,8 @@ impl Fetcher {
             }
         }
         // What is kept must not hold on to a frame whose other bytes were dropped, and are not counted.
-        if news.items.iter().map(|(_, item)| item.size()).sum::<usize>() < frame_bytes / 2 {
-            news.items.iter_mut().for_each(|(_, item)| item.detach());
+        if news.items.iter().map(|(.., item)| item.size()).sum::<usize>() < frame_bytes / 2 {
+            news.items.iter_mut().for_each(|(.., item)| item.detach());
         }
         let session = self.sessions.entry(node).or_default();
         session.advance(response.session_id);
@@ -178,11 +178,14 @@ impl Fetcher {
                 }
             }
         }
-        self.shared.supply(|shelf| {
+        self.shared.clone().supply(|shelf| {
             news.heard
                 .into_iter()
                 .for_each(|slot| shelf.cursors[slot].watermarks = self.readers[slot].watermarks);
-            news.items.into_iter().for_each(|(generation, item)| shelf.push(generation, item));
+            for (slot, generation, item) in news.items {
+                shelf.push(slot, generation, item);
+                self.hold_back(slot, shelf, now);
+            }
         });
     }
 
@@ -259,7 +262,7 @@ impl Fetcher {
         reader.failures = 0;
         if !fetched.is_empty() {
             reader.at_beginning = false;
-            news.items.push((reader.generation, Item::Data(slot, Box::new(fetched))));
+            news.items.push((slot, reader.generation, Item::Data(Box::new(fetched))));
             self.largest_batch = self.largest_batch.max(survey.largest_batch);
             self.sessions.entry(node).or_default().next_turn = slot + 1;
             self.set_state(slot, survey.next_offset.map_or(State::Idle, State::Fetching), now);
@@ -278,7 +281,7 @@ impl Fetcher {
             watermarks.high
         };
         if offset >= end && reader.announced_end.replace(offset) != Some(offset) {
-            news.items.push((reader.generation, Item::End(slot, offset)));
+            news.items.push((slot, reader.generation, Item::End(offset)));
         }
     }
 
@@ -317,5 +320,5 @@ impl Fetcher {
 #[derive(Default)]
 struct News {
     heard: Vec<Slot>,
-    items: Vec<(u64, Item)>,
+    items: Vec<(Slot, u64, Item)>,
 }

@@ -1,31 +1,16 @@
 //! The consumer's handle.
 
 use std::fmt;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use super::Start;
-use super::shelf::{Cursor, Item, Mode, Request, Shared, Shelf, Slot, Then};
-use crate::base::{Error, Host, PartitionProblem, Pending, Place, Tether, TopicPartition, pending, poll_now};
-use crate::record::{Decoder, Records, Watermarks};
+use super::shared::{GroupRequest, Request};
+use super::shelf::{Cursor, Mode, Notice, Shelf};
+use super::{ConsumerEvent, Mark, Progress, Revocation, Start, Taker};
+use crate::base::{Error, Pending, Place, TopicPartition, poll_now};
+use crate::group::Subscription;
+use crate::record::{Records, Watermarks};
 
-/// What a consumer gives.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum ConsumerEvent {
-    /// The next records of one partition.
-    Records(Records),
-    /// Everything that a partition held at the last fetch has been handed over. It comes each time
-    /// that the consumer catches up.
-    End {
-        /// The partition.
-        partition: TopicPartition,
-        /// The offset that its next record will have.
-        offset: i64,
-    },
-}
-
-/// Reads partitions. Each one's records come in order, with none left out or repeated.
+/// Reads partitions, that its group gives it or that are assigned by hand. Each one's records come in order, with none left out or repeated.
 ///
 /// An [`Error::Partition`] stops that partition alone, and is given once; go on calling for the
 /// others. While brokers are down the consumer waits and retries, and
@@ -48,23 +33,13 @@ pub enum ConsumerEvent {
 /// # client.close().await?; Ok(()) }
 /// ```
 pub struct Consumer {
-    pub(super) shared: Arc<Shared>,
-    decoder: Decoder,
+    pub(crate) taker: Taker,
     place: Place,
-    /// The bytes decoded since an async caller last looked.
-    work: usize,
-    _tether: Arc<Tether>,
 }
 
 impl Consumer {
-    pub(super) fn new(shared: Arc<Shared>, tether: Arc<Tether>) -> Self {
-        Self {
-            decoder: Decoder::new(shared.settings.max_inflated_bytes),
-            shared,
-            place: Place::default(),
-            work: 0,
-            _tether: tether,
-        }
+    pub(super) fn new(taker: Taker) -> Self {
+        Self { taker, place: Place::default() }
     }
 
     /// The next event, if one is waiting. Once the consumer is closed, it is [`Error::Closed`].
@@ -74,17 +49,34 @@ impl Consumer {
 
     /// The next event, or `None` once the consumer or its client is closed.
     pub fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<ConsumerEvent>, Error>> {
+        let Taker { shared, decoding, .. } = &mut self.taker;
         loop {
-            let mut shelf = self.shared.shelf();
+            let mut shelf = shared.shelf();
+            shelf.active = true;
             if let Some(ended) = &shelf.ended {
                 return Poll::Ready(ended.clone().map(|()| None));
             }
-            let Some(item) = shelf.items.pop_front() else {
+            if let Some(notice) = shelf.notices.pop_front() {
+                drop(shelf);
+                // A consumer that has stalled joins again once it has been told so.
+                shared.surroundings.signal.raise();
+                return Poll::Ready(Ok(Some(match notice {
+                    Notice::Assigned(partitions) => ConsumerEvent::Assigned(partitions),
+                    Notice::Revoking(held) => ConsumerEvent::Revoking(Revocation::new(shared.clone(), held)),
+                    Notice::Lost(held) => {
+                        ConsumerEvent::Lost(Revocation::new(shared.clone(), held).partitions().to_vec())
+                    }
+                    Notice::Fault(error) => return Poll::Ready(Err(error)),
+                })));
+            }
+            let has_room = shelf.tracking_room > 0;
+            let Some((slot, generation)) = shelf.order.pop_front_if(|_| has_room) else {
                 shelf.waiters.register(&mut self.place, cx);
                 return Poll::Pending;
             };
-            drop(shelf);
-            if let Some(event) = self.hand_over(item)? {
+            if shelf.cursors[slot].generation == generation
+                && let Some(event) = decoding.take(shared, shelf, slot)?
+            {
                 return Poll::Ready(Ok(Some(event)));
             }
         }
@@ -100,76 +92,93 @@ impl Consumer {
         }
     }
 
-    fn hand_over(&mut self, item: Item) -> Result<Option<ConsumerEvent>, Error> {
-        let size = item.size();
-        match item {
-            Item::Data(slot, mut fetched) => {
-                let chunk = self.decoder.next_chunk(&mut fetched);
-                self.work = self.work.saturating_add(chunk.as_ref().map_or(0, Records::size));
-                self.shared.change(|shelf| {
-                    shelf.buffered -= size;
-                    let records = chunk.map_err(|problem| stop(shelf, slot, problem))?;
-                    shelf.cursors[slot].position = Start::Offset(fetched.position);
-                    if !fetched.is_empty() && shelf.ended.is_none() {
-                        let rest = Item::Data(slot, fetched);
-                        shelf.buffered += rest.size();
-                        shelf.items.push_front(rest);
-                    }
-                    Ok((!records.is_empty()).then_some(ConsumerEvent::Records(records)))
-                })
-            }
-            Item::End(slot, offset) => Ok(Some(ConsumerEvent::End {
-                partition: self.shared.shelf().cursors[slot].partition.clone(),
-                offset,
-            })),
-            Item::Moved(slot, offset, topic_id) => {
-                let cursor = &mut self.shared.shelf().cursors[slot];
-                (cursor.position, cursor.topic_id) = (Start::Offset(offset), topic_id);
-                Ok(None)
-            }
-            Item::Problem(slot, problem) => Err(self.shared.change(|shelf| stop(shelf, slot, problem))),
-            Item::Fault(error) => Err(error),
-        }
+    /// Says that a partition is done with up to a point, which is then committed in time. See
+    /// [`Progress::mark`].
+    pub fn mark(&self, mark: impl Into<Mark>) -> bool {
+        self.progress().mark(mark)
+    }
+
+    /// Commits everything that is marked, now.
+    pub fn commit(&self) -> Pending<()> {
+        self.progress().commit()
+    }
+
+    /// A handle for marks, acknowledgements, commits and lag, which other tasks can have.
+    pub fn progress(&self) -> Progress {
+        Progress(self.taker.shared.clone())
+    }
+
+    /// Joins the group, or changes the topics that it is asked for. It ends when they are known to exist;
+    /// partitions come later, by [`ConsumerEvent::Assigned`].
+    pub fn subscribe(&mut self, topics: impl IntoIterator<Item = impl AsRef<str>>) -> Pending<()> {
+        self.taker.shared.begin(|shared, then| shared.subscribe(Subscription::of_names(topics), then))
+    }
+
+    /// As [`subscribe`](Self::subscribe), for every topic whose whole name matches a regular expression,
+    /// but for Kafka's internal ones. New ones are found within
+    /// [`metadata_max_age`](crate::Config::metadata_max_age).
+    pub fn subscribe_pattern(&mut self, pattern: &str) -> Pending<()> {
+        self.taker.shared.begin(|shared, then| shared.subscribe(Subscription::of_pattern(pattern), then))
+    }
+
+    /// Commits the marks, gives up every partition with no event, and leaves the group.
+    pub fn unsubscribe(&mut self) -> Pending<()> {
+        self.taker.shared.begin(|shared, then| {
+            let halt = |shelf: &mut Shelf| {
+                shared.check_group()?;
+                if shelf.subscription.take().is_some() {
+                    Vec::from_iter(shelf.assigned())
+                        .into_iter()
+                        .for_each(|slot| shelf.halt(slot, Mode::Revoking));
+                }
+                Ok(())
+            };
+            shared.ask(then, halt, |(), then| Request::Group(GroupRequest::Unsubscribe(then)));
+        })
+    }
+
+    /// What it is subscribed to.
+    pub fn subscription(&self) -> Option<Subscription> {
+        self.taker.shared.shelf().subscription.clone()
     }
 
     /// Adds a partition, or seeks if it is assigned already. It ends when the offset is known.
     pub fn assign(&mut self, partition: impl Into<TopicPartition>, start: Start) -> Pending<()> {
-        self.begin(|shared, then| shared.assign(vec![(partition.into(), start)], then))
+        self.taker.shared.begin(|shared, then| shared.assign(vec![partition.into()], start, false, then))
     }
 
     /// Adds all of a topic's partitions that are not assigned yet, and any that it gets later. It
     /// ends when their offsets are known.
     pub fn assign_all(&mut self, topic: impl AsRef<str>, start: Start) -> Pending<()> {
-        self.begin(|shared, then| shared.assign_all(topic.as_ref(), start, then))
+        self.taker.shared.begin(|shared, then| shared.assign_all(topic.as_ref(), start, false, then))
     }
 
-    /// Stops reading a partition. Nothing more of it is handed over.
+    /// Stops reading a partition that was assigned by hand. Nothing more of it is handed over. Its mark
+    /// goes with the next commit.
     pub fn unassign(&mut self, partition: impl Into<TopicPartition>) -> Result<(), Error> {
         let partition = partition.into();
-        self.shared
-            .change(|shelf| shelf.slot(&partition).map(|slot| shelf.restart(slot).mode = Mode::Unassigned))
+        self.taker.shared.change(|shelf| {
+            let slot = shelf.slot(&partition)?;
+            shelf.check_unsubscribed().map(|()| shelf.end_lease(slot))
+        })
     }
 
-    /// The assigned partitions, in order.
+    /// The assigned partitions, in order. It leaves out those that are being revoked.
     pub fn assignment(&self) -> Vec<TopicPartition> {
-        let shelf = self.shared.shelf();
-        shelf.slots.keys().filter(|partition| shelf.slot(partition).is_ok()).cloned().collect()
+        self.progress().assignment()
     }
 
     /// Moves a partition's position, and starts it again if an error had stopped it. Nothing from
     /// the old position is handed over after this call. It ends when the offset is known.
     pub fn seek(&mut self, partition: impl Into<TopicPartition>, to: Start) -> Pending<()> {
         let partition = partition.into();
-        let slot = self.shared.shelf().slot(&partition);
-        slot.map_or_else(|error| Pending::ready(Err(error)), |_| self.assign(partition, to))
+        self.taker.shared.seek(|shelf| shelf.slot(&partition), to)
     }
 
     /// The offset that the partition's next record will have, at the least. It is `None` if the
     /// partition is not assigned, or its start has not been looked up yet.
     pub fn position(&self, partition: impl Into<TopicPartition>) -> Option<i64> {
-        self.read(partition.into(), |cursor| {
-            if let Start::Offset(offset) = cursor.position { Some(offset) } else { None }
-        })
+        self.read(partition.into(), Cursor::offset)
     }
 
     /// The ends of the partition's log at the last fetch. [`Client::watermarks`](crate::Client::watermarks)
@@ -191,49 +200,28 @@ impl Consumer {
 
     /// How much of the [budget](crate::ConsumerBuilder::buffer_bytes) is filled.
     pub fn buffered_bytes(&self) -> usize {
-        self.shared.shelf().buffered
+        self.taker.shared.shelf().buffered
     }
 
-    /// Stops reading, and frees the brokers' fetch sessions. Dropping the consumer does the same in
-    /// the background.
+    /// Stops reading, commits the marks, leaves the group, and frees the brokers' fetch sessions, within
+    /// [`close_timeout`](crate::Config::close_timeout). It fails if the commit does. Dropping the consumer
+    /// does the same in the background.
     pub fn close(&mut self) -> Pending<()> {
-        if self.shared.shelf().ended.is_some() {
-            return Pending::ready(Ok(()));
-        }
-        self.begin(|shared, then| {
-            shared.ask(then, |shelf, then| {
-                shelf.end(Ok(()));
-                Request::Close(then)
-            });
-        })
-    }
-
-    pub(crate) fn take_work(&mut self) -> usize {
-        std::mem::take(&mut self.work)
+        self.taker.shared.close()
     }
 
     /// Makes a consumer that an error has ended give `None` from now on.
     pub(crate) fn acknowledge_end(&mut self) {
-        self.shared.shelf().ended.iter_mut().for_each(|ended| *ended = Ok(()));
-    }
-
-    pub(crate) fn host(&self) -> &dyn Host {
-        &*self.shared.surroundings.host
-    }
-
-    fn begin(&self, begin: impl FnOnce(&Shared, Then)) -> Pending<()> {
-        let (reply, done) = pending();
-        begin(&self.shared, Then::new(reply, ()));
-        done
+        self.taker.shared.shelf().ended.iter_mut().for_each(|ended| *ended = Ok(()));
     }
 
     fn read<T>(&self, partition: TopicPartition, read: impl FnOnce(&Cursor) -> Option<T>) -> Option<T> {
-        let shelf = self.shared.shelf();
+        let shelf = self.taker.shared.shelf();
         read(&shelf.cursors[shelf.slot(&partition).ok()?])
     }
 
     fn set_paused(&mut self, partition: TopicPartition, paused: bool) -> Result<(), Error> {
-        self.shared.change(|shelf| {
+        self.taker.shared.change(|shelf| {
             let slot = shelf.slot(&partition)?;
             if shelf.cursors[slot].paused != paused {
                 shelf.restart(slot).paused = paused;
@@ -243,14 +231,8 @@ impl Consumer {
     }
 }
 
-fn stop(shelf: &mut Shelf, slot: Slot, problem: PartitionProblem) -> Error {
-    let cursor = shelf.restart(slot);
-    cursor.mode = Mode::Stopped;
-    Error::Partition { partition: cursor.partition.clone(), problem: Arc::new(problem) }
-}
-
 impl fmt::Debug for Consumer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Consumer").field(&self.shared.settings).finish()
+        f.debug_tuple("Consumer").field(&self.taker.shared.settings).finish()
     }
 }

@@ -23,6 +23,11 @@ impl Epochs {
         self.0.last().map_or(LeaderEpoch::UNKNOWN, |(epoch, _)| *epoch)
     }
 
+    /// The epoch of the record before `offset`, if that has been seen.
+    pub fn before(&self, offset: i64) -> LeaderEpoch {
+        self.0.iter().rfind(|(_, first)| *first < offset).map_or(LeaderEpoch::UNKNOWN, |(epoch, _)| *epoch)
+    }
+
     /// Forgets what lies from `offset` on.
     pub fn rewind(&mut self, offset: i64) {
         self.0.retain(|(_, first)| *first < offset);

@@ -1,8 +1,8 @@
 //! The engine's side of a consumer.
 //!
 //! ```text
-//! a partition:  Idle ──▶ Unlocated ──▶ Locating ──▶ Fetching ◀──▶ Waiting (after an error)
-//!                            ▲──────── out of range ────┘
+//! a partition:  Idle ──▶ Loading (in a group) ──▶ Unlocated ──▶ Locating ──▶ Fetching ◀──▶ Waiting (after an error)
+//!                                                     ▲──────── out of range ────┘
 //! ```
 //!
 //! [`locate`](super::locate) finds offsets, and [`answers`](super::answers) reads fetch responses.
@@ -14,14 +14,19 @@ use std::time::Duration;
 
 use super::Start;
 use super::epochs::Epochs;
+use super::keeper::Keeper;
+use super::lag::LagQuery;
 use super::locate::{Goal, Locator};
 use super::session::{Entry, Session};
-use super::shelf::{Item, Mode, Request, Shared, Slot, Then};
+use super::shared::{Request, Shared, Then};
+use super::shelf::{Cursor, Item, Mode, Slot, Source};
+use super::slow_streams::{MOMENT, SlowStreams};
 use crate::base::{
-    Alarm, Branch, Error, Instant, NodeId, PartitionProblem, Pending, Tether, TopicPartition, Uuid,
+    Alarm, Branch, Error, Instant, NodeId, PartitionProblem, Pending, Reply, Tether, TopicPartition, Uuid,
 };
 use crate::cluster::{Cluster, Leader, Router, Watch};
 use crate::conn::{Answer, Purpose, Route, Terms};
+use crate::group::Turn;
 use crate::record::Watermarks;
 use crate::wire::fetch::FetchResponse;
 
@@ -46,7 +51,11 @@ pub(crate) struct Fetcher {
     pub(super) leases: BTreeSet<(Instant, Slot)>,
     pub(super) largest_batch: usize,
     leaderless: BTreeSet<Slot>,
-    purpose: Option<Purpose>,
+    pub(super) slow: SlowStreams,
+    keeper: Option<Box<Keeper>>,
+    lags: Vec<LagQuery>,
+    /// What its connections go by.
+    number: Option<u64>,
     handle: Weak<Tether>,
     metadata_version: u64,
     closing: Option<Closing>,
@@ -65,6 +74,7 @@ pub(super) struct Reader {
     pub generation: u64,
     pub state: State,
     pub paused: bool,
+    pub is_slow: bool,
     pub topic_id: Uuid,
     pub leader: Leader,
     /// The follower that the leader has sent us to (KIP-392).
@@ -82,6 +92,8 @@ pub(super) struct Reader {
 
 pub(super) enum State {
     Idle,
+    /// Its committed offset is being read.
+    Loading,
     Unlocated(Goal),
     Locating,
     Fetching(i64),
@@ -107,7 +119,10 @@ impl Fetcher {
             leases: BTreeSet::new(),
             largest_batch: 0,
             leaderless: BTreeSet::new(),
-            purpose: None,
+            slow: SlowStreams::default(),
+            keeper: None,
+            lags: Vec::new(),
+            number: None,
             metadata_version: 0,
             closing: None,
             closers: Vec::new(),
@@ -116,32 +131,67 @@ impl Fetcher {
 
     /// Takes a turn. Returns whether the consumer has closed, and is ready for [`finish`](Self::finish).
     pub(crate) fn step(&mut self, cluster: &mut Cluster, router: &mut Router, alarm: &mut Alarm) -> bool {
-        let purpose = *self.purpose.get_or_insert_with(|| cluster.new_reader());
-        if self.read_shelf(cluster, alarm.now) || self.handle.strong_count() == 0 {
-            return self.step_closing(purpose, cluster, alarm);
+        let number = *self.number.get_or_insert_with(|| cluster.new_reader());
+        if let (None, Some(settings)) = (&self.keeper, &self.shared.settings.group) {
+            self.keeper = Some(Box::new(Keeper::new(self.shared.clone(), settings.clone(), number)));
         }
+        let (purpose, turn) = (Purpose::Fetch(number), &mut Turn { cluster, router, alarm });
+        if self.read_requests(turn) || self.handle.strong_count() == 0 {
+            let has_left = self.keeper.as_mut().is_none_or(|keeper| keeper.step_closing(&self.readers, turn));
+            return self.step_closing(purpose, cluster, alarm) && has_left;
+        }
+        if let Some(keeper) = &mut self.keeper {
+            if let Some(error) = keeper.step(&self.readers, turn) {
+                self.locator.fail_waiters(|slot| keeper.loader.unloaded.contains(slot), &error);
+            }
+            if self.read_cursors(turn.cluster, turn.alarm.now) {
+                turn.cluster.turn_again();
+            }
+        }
+        self.lags = std::mem::take(&mut self.lags)
+            .into_iter()
+            .filter_map(|lag| lag.step(&self.shared, turn))
+            .collect();
         self.follow_metadata(cluster, alarm.now);
         self.take_answers(cluster, alarm);
         self.locate(cluster, router, alarm);
         self.end_waits(cluster, alarm);
-        self.send_fetches(purpose, cluster, alarm);
+        let is_blocked = self.send_fetches(purpose, cluster, alarm);
+        if self.make_room(is_blocked, alarm) {
+            cluster.turn_again();
+        }
         if !self.leaderless.is_empty() {
             cluster.need_metadata();
         }
         false
     }
 
-    /// Makes the consumer give no more. It then frees its sessions.
+    /// Makes the consumer give no more. It commits nothing until [`outputs_closed`](Self::outputs_closed).
     pub(crate) fn close(&mut self) {
         self.shared.supply(|shelf| shelf.end(Ok(())));
+        self.shared.alert();
+        self.keeper.iter_mut().for_each(|keeper| keeper.committer.is_held = true);
     }
 
-    /// Ends the consumer, with `error` if it is cut short.
-    pub(crate) fn finish(mut self, error: Option<&Error>) {
-        self.end(error.cloned().unwrap_or(Error::Closed));
+    /// Says that the client's producers have closed, and whether records of theirs have failed unnoticed.
+    pub(crate) fn outputs_closed(&mut self, any_lost: bool) {
+        let Some(Keeper { committer, .. }) = self.keeper.as_deref_mut() else { return };
+        committer.ban = committer.ban.take().or(any_lost.then_some(Error::OutputLost));
+        committer.is_held = false;
     }
 
-    fn end(&mut self, error: Error) {
+    /// A wish to hear when the producers have settled what they hold, and whether all is well with it.
+    pub(crate) fn take_flush_request(&mut self) -> Option<Reply<bool>> {
+        self.keeper.as_mut()?.committer.flush_request.take()
+    }
+
+    /// Ends the consumer, with `error` if it is cut short. Returns why marks were not committed, if no
+    /// call to close it is there to be told.
+    pub(crate) fn finish(mut self, error: Option<&Error>) -> Option<Error> {
+        self.end(error.cloned().unwrap_or(Error::Closed))
+    }
+
+    fn end(&mut self, error: Error) -> Option<Error> {
         let requests = self.shared.supply(|shelf| {
             shelf.end(Err(error.clone()));
             std::mem::take(&mut shelf.requests)
@@ -150,64 +200,70 @@ impl Fetcher {
             match request {
                 Request::Locate { then, .. } | Request::Follow { then, .. } => then.send(Err(error.clone())),
                 Request::Close(then) => self.closers.push(then),
+                Request::Lag(_) | Request::Group(_) => {}
             }
         }
         self.locator.abandon(&error);
-        self.closers.drain(..).for_each(|then| then.send(Ok(())));
+        let result = self.keeper.take().map_or(Ok(()), |mut keeper| keeper.finish(&error));
+        let is_heard = self.closers.iter().any(|then| !then.is_abandoned());
+        self.closers.drain(..).for_each(|then| then.send(result.clone()));
+        result.err().filter(|_| !is_heard)
     }
 
-    /// Takes in what the handle has changed and asked for. Returns whether the consumer has ended.
-    pub(super) fn read_shelf(&mut self, cluster: &mut Cluster, now: Instant) -> bool {
+    /// Takes in what the handles have changed and asked for. Returns whether the consumer has ended.
+    fn read_requests(&mut self, turn: &mut Turn<'_>) -> bool {
+        let mut shelf = self.shared.shelf();
+        let (requests, ended) = (std::mem::take(&mut shelf.requests), shelf.ended.is_some());
+        drop(shelf);
+        self.read_cursors(turn.cluster, turn.alarm.now);
+        for request in requests {
+            match request {
+                Request::Locate { slots, then } => self.locator.tell_when_located(slots, then),
+                Request::Follow { topic, start, resumes, then } => self.locator.follow(
+                    turn.cluster.metadata.watch(&topic),
+                    (start, resumes),
+                    then,
+                    turn.alarm.now,
+                ),
+                Request::Lag(reply) => self.lags.push(LagQuery::start(reply, &self.shared, turn)),
+                Request::Group(request) => self
+                    .keeper
+                    .as_mut()
+                    .into_iter()
+                    .zip([request])
+                    .for_each(|(keeper, request)| keeper.handle(request, turn)),
+                Request::Close(then) => self.closers.push(then),
+            }
+        }
+        ended
+    }
+
+    /// Starts afresh on each cursor that has changed. Returns whether any has.
+    pub(super) fn read_cursors(&mut self, cluster: &mut Cluster, now: Instant) -> bool {
         let shared = self.shared.clone();
         let mut shelf = shared.shelf();
-        let (changed, requests) = (std::mem::take(&mut shelf.changed), std::mem::take(&mut shelf.requests));
+        let changed = std::mem::take(&mut shelf.changed);
         for slot in changed.iter().copied() {
-            let cursor = &shelf.cursors[slot];
-            // A pause keeps the position, and a seek does not.
-            let mut epochs = self.readers.get(slot).map(|old| old.epochs.clone()).unwrap_or_default();
-            epochs.rewind(if let (Start::Offset(offset), false) = (cursor.position, cursor.sought) {
-                offset
-            } else {
-                0
-            });
-            let reader = Reader {
-                epochs,
-                follower: None,
-                partition: cursor.partition.clone(),
-                generation: cursor.generation,
-                state: if cursor.mode == Mode::Assigned {
-                    State::Unlocated(Goal::Start(cursor.position))
-                } else {
-                    State::Idle
-                },
-                paused: cursor.paused,
-                topic_id: cursor.topic_id,
-                leader: Leader::NONE,
-                session: self.readers.get(slot).and_then(|old| old.session),
-                failures: 0,
-                at_beginning: false,
-                watermarks: self.readers.get(slot).and_then(|old| old.watermarks),
-                announced_end: None,
-            };
+            let (cursor, reader) =
+                (&shelf.cursors[slot], Reader::new(&shelf.cursors[slot], self.readers.get(slot)));
+            if let Some(keeper) = &mut self.keeper {
+                keeper.loader.unloaded.remove(&slot);
+                if matches!(reader.state, State::Loading) {
+                    keeper.loader.unloaded.insert(slot);
+                    cluster.turn_again();
+                }
+            }
+            self.slow.note(slot, cursor.is_resting() && !cursor.paused, now);
             self.topic(&cursor.partition.topic, cluster).slots.insert(cursor.partition.partition, slot);
             match self.readers.get_mut(slot) {
                 Some(old) => *old = reader,
                 None => self.readers.push(reader),
             }
         }
-        let ended = shelf.ended.is_some();
+        self.let_drained_go_on(&mut shelf, now);
         drop(shelf);
-        changed.into_iter().for_each(|slot| self.place(slot, now));
-        for request in requests {
-            match request {
-                Request::Locate { slots, then } => self.locator.tell_when_located(slots, then),
-                Request::Follow { topic, start, then } => {
-                    self.locator.follow(cluster.metadata.watch(&topic), start, then, now)
-                }
-                Request::Close(then) => self.closers.push(then),
-            }
-        }
-        ended
+        changed.iter().for_each(|slot| self.place(*slot, now));
+        !changed.is_empty()
     }
 
     pub(super) fn topic(&mut self, name: &Arc<str>, cluster: &mut Cluster) -> &mut TopicState {
@@ -244,7 +300,7 @@ impl Fetcher {
 
     /// Stops a partition. The user hears of it after the records that came before.
     pub(super) fn stop(&mut self, slot: Slot, problem: PartitionProblem, now: Instant) {
-        self.shared.supply(|shelf| shelf.push(self.readers[slot].generation, Item::Problem(slot, problem)));
+        self.shared.supply(|shelf| shelf.push(slot, self.readers[slot].generation, Item::Problem(problem)));
         self.set_state(slot, State::Idle, now);
     }
 
@@ -265,14 +321,14 @@ impl Fetcher {
             let (id, count) = view.map_or((Uuid::ZERO, 0), |view| (view.id, view.leaders.len()));
             if let Some(followed) = topic.followed.filter(|followed| *followed < count) {
                 topic.followed = Some(count);
-                self.assign_missing(&name, followed..count, Start::Beginning);
+                self.assign_missing(&name, followed..count, Start::Beginning, true);
             }
             self.names.insert(id, name);
             for slot in slots {
                 self.follow_partition(slot, id, gone.as_ref(), cluster, now);
             }
         }
-        self.read_shelf(cluster, now);
+        self.read_cursors(cluster, now);
     }
 
     fn follow_partition(
@@ -302,15 +358,20 @@ impl Fetcher {
         topic: &Arc<str>,
         partitions: std::ops::Range<usize>,
         start: Start,
+        resumes: bool,
     ) -> Vec<Slot> {
-        let mut shelf = self.shared.shelf();
         let partitions = partitions.map(|partition| TopicPartition::new(topic.clone(), partition as i32));
-        partitions
-            .filter_map(|partition| shelf.is_unread(&partition).then(|| shelf.assign(partition, start)))
-            .collect()
+        self.shared.supply(|shelf| {
+            partitions
+                .filter_map(|partition| {
+                    shelf.is_unread(&partition).then(|| shelf.assign(partition, start, resumes))
+                })
+                .collect()
+        })
     }
 
-    fn send_fetches(&mut self, purpose: Purpose, cluster: &mut Cluster, alarm: &mut Alarm) {
+    /// Returns whether the budget has kept a fetch from leaving.
+    fn send_fetches(&mut self, purpose: Purpose, cluster: &mut Cluster, alarm: &mut Alarm) -> bool {
         let settings = &self.shared.settings;
         // Every broker can hold a fetch at once, so that idle ones cannot keep a busy one waiting.
         let brokers = self.sessions.values().filter(|session| session.is_in_use()).count();
@@ -318,6 +379,9 @@ impl Fetcher {
             settings.max_bytes.min(settings.buffer_bytes / (brokers + 1)).clamp(1, i32::MAX as usize);
         let partition_bytes =
             (self.largest_batch * PARTITION_BATCHES).next_power_of_two().max(PARTITION_BYTES);
+        let slow_bytes = (settings.buffer_bytes / 4 / self.readers.len().max(1)).max(self.largest_batch);
+        let max_wait =
+            if self.slow.any_is_held_back() { settings.max_wait.min(MOMENT) } else { settings.max_wait };
         let mut reserved: usize = self.sessions.values().map(Session::reserved).sum();
         let mut due: Vec<_> = self.sessions.iter_mut().filter(|(_, session)| session.is_in_use()).collect();
         due.sort_by_key(|(_, session)| Reverse(alarm.now - session.sent_at));
@@ -327,19 +391,27 @@ impl Fetcher {
                 continue;
             }
             let Some(level) = settings.buffer_bytes.max(brokers).checked_sub(reserved + max_bytes) else {
-                return;
+                return false;
             };
             let mut shelf = self.shared.shelf();
             if shelf.buffered > level {
                 shelf.wake_at = Some(level);
                 drop(shelf);
-                return cluster.surroundings.reached(Branch::PrefetchFull);
+                cluster.surroundings.reached(Branch::PrefetchFull);
+                return true;
             }
             drop(shelf);
-            let entry = |slot: Slot| Entry::of(&self.readers[slot], partition_bytes);
-            session.fetch(route, settings, max_bytes, entry, cluster, alarm.now);
+            let entry = |slot: Slot| {
+                let reader = &self.readers[slot];
+                Entry::of(
+                    reader,
+                    if reader.is_slow { partition_bytes.min(slow_bytes) } else { partition_bytes },
+                )
+            };
+            session.fetch(route, settings, (max_bytes, max_wait), entry, cluster, alarm.now);
             reserved += max_bytes;
         }
+        false
     }
 
     /// A fetch may be waiting on each of our own connections, so sessions are freed over the shared ones.
@@ -362,6 +434,37 @@ impl Fetcher {
 }
 
 impl Reader {
+    fn new(cursor: &Cursor, old: Option<&Self>) -> Self {
+        // A pause keeps the position, and a seek does not.
+        let mut epochs = old.map(|old| old.epochs.clone()).unwrap_or_default();
+        epochs.rewind(cursor.offset().filter(|_| !cursor.sought).unwrap_or(0));
+        if let (Source::Committed(epoch), Some(offset @ 1..), true) =
+            (cursor.source, cursor.offset(), cursor.sought)
+        {
+            epochs.note(epoch, offset - 1);
+        }
+        Self {
+            epochs,
+            follower: None,
+            partition: cursor.partition.clone(),
+            generation: cursor.generation,
+            state: match (cursor.mode, cursor.source) {
+                (Mode::Assigned, Source::Loading { .. }) => State::Loading,
+                (Mode::Assigned, _) => State::Unlocated(Goal::Start(cursor.position)),
+                _ => State::Idle,
+            },
+            paused: cursor.is_resting(),
+            is_slow: cursor.is_slow(),
+            topic_id: cursor.topic_id,
+            leader: Leader::NONE,
+            session: old.and_then(|old| old.session),
+            failures: 0,
+            at_beginning: false,
+            watermarks: old.and_then(|old| old.watermarks).filter(|_| cursor.mode != Mode::Unassigned),
+            announced_end: None,
+        }
+    }
+
     pub fn is_from_another_topic(&self, id: Uuid) -> bool {
         self.topic_id != id && self.topic_id != Uuid::ZERO && id != Uuid::ZERO
     }
@@ -370,6 +473,6 @@ impl Reader {
 /// The handle must not be left waiting, however the fetcher goes.
 impl Drop for Fetcher {
     fn drop(&mut self) {
-        self.end(Error::Closed);
+        _ = self.end(Error::Closed);
     }
 }

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use super::answers::DOUBTFUL_TRIES;
 use super::fetcher::State;
-use super::shelf::{Item, Slot, Then};
+use super::shared::Then;
+use super::shelf::{Item, Slot, Source};
 use super::{Fetcher, OutOfRange, Start};
 use crate::base::{
     Alarm, Branch, ClientEvent, Error, Instant, LeaderEpoch, NodeId, PartitionProblem, Pending, Uuid,
@@ -42,7 +43,8 @@ pub(super) struct Locator {
     /// Partitions whose topic must be found first, and since when.
     unlocated: BTreeMap<Slot, Instant>,
     asking: Vec<Asking>,
-    following: Vec<(Watch, Start, Then, Instant)>,
+    /// Each with its start, and whether a committed offset comes before that.
+    following: Vec<(Watch, (Start, bool), Then, Instant)>,
     waiters: Vec<(Vec<Slot>, Then)>,
 }
 
@@ -65,8 +67,15 @@ impl Locator {
         self.waiters.push((slots, then));
     }
 
-    pub fn follow(&mut self, topic: Watch, start: Start, then: Then, now: Instant) {
+    pub fn follow(&mut self, topic: Watch, start: (Start, bool), then: Then, now: Instant) {
         self.following.push((topic, start, then, now));
+    }
+
+    /// Fails whoever waits for a partition that `picks`.
+    pub fn fail_waiters(&mut self, picks: impl Fn(&Slot) -> bool, error: &Error) {
+        let waiters =
+            self.waiters.extract_if(.., |(slots, then)| slots.iter().any(&picks) && !then.is_abandoned());
+        waiters.for_each(|(_, then)| then.send(Err(error.clone())));
     }
 
     pub fn abandon(&mut self, error: &Error) {
@@ -82,8 +91,9 @@ impl Fetcher {
         self.assign_followed(cluster, alarm);
         self.take_offsets(cluster, alarm.now);
         while self.ask_for_offsets(cluster, router, alarm) {}
-        let is_pending =
-            |slot: &Slot| matches!(self.readers[*slot].state, State::Unlocated(_) | State::Locating);
+        let is_pending = |slot: &Slot| {
+            matches!(self.readers[*slot].state, State::Loading | State::Unlocated(_) | State::Locating)
+        };
         let waiters = self
             .locator
             .waiters
@@ -115,9 +125,9 @@ impl Fetcher {
                 Some(Err(error)) => then.send(Err(error)),
                 Some(Ok(count)) => {
                     self.topic(watch.name(), cluster).followed = Some(count);
-                    let slots = self.assign_missing(watch.name(), 0..count, start);
+                    let slots = self.assign_missing(watch.name(), 0..count, start.0, start.1);
                     self.locator.tell_when_located(slots, then);
-                    self.read_shelf(cluster, alarm.now);
+                    self.read_cursors(cluster, alarm.now);
                 }
             }
         }
@@ -217,16 +227,21 @@ impl Fetcher {
         let offset = match goal {
             Goal::Start(start) => {
                 reader.at_beginning = start == Start::Beginning;
-                let cursor = &mut self.shared.shelf().cursors[slot];
+                let mut shelf = self.shared.shelf();
+                let cursor = &mut shelf.cursors[slot];
                 if cursor.generation == reader.generation {
                     (cursor.position, cursor.topic_id, cursor.sought) = (Start::Offset(last), id, false);
+                    // The next owner must not start at a later end, and skip what has come meanwhile.
+                    if cursor.source == Source::Fallback && matches!(start, Start::End | Start::Time(_)) {
+                        shelf.set_mark(slot, last.into());
+                    }
                 }
                 last
             }
-            // With no topic id to go by, an epoch that the log has never had is the only sign of a new topic.
+            // With no topic id to go by, or with an offset that was committed, an epoch that the log has never had is the only sign of a new topic.
             Goal::Check(offset)
                 if (first..=last).contains(&offset)
-                    && id == Uuid::ZERO
+                    && (id == Uuid::ZERO || reader.watermarks.is_none())
                     && reader.failures >= DOUBTFUL_TRIES
                     && reader.epochs.last() != LeaderEpoch::UNKNOWN =>
             {
@@ -236,7 +251,7 @@ impl Fetcher {
                 return self.wait(slot, offset, cluster, now);
             }
             Goal::Check(offset) if offset < first && reader.at_beginning => {
-                self.shared.supply(|shelf| shelf.push(reader.generation, Item::Moved(slot, first, id)));
+                self.shared.supply(|shelf| shelf.push(slot, reader.generation, Item::Moved(first, id)));
                 first
             }
             Goal::Check(offset) => {
@@ -251,7 +266,7 @@ impl Fetcher {
                     .surroundings
                     .events
                     .push(ClientEvent::PositionReset { partition: reader.partition.clone(), reason });
-                self.shared.supply(|shelf| shelf.push(reader.generation, Item::Moved(slot, last, id)));
+                self.shared.supply(|shelf| shelf.push(slot, reader.generation, Item::Moved(last, id)));
                 reader.announced_end = None;
                 reader.epochs.rewind(if let Start::Offset(offset) = start { offset } else { 0 });
                 last
@@ -263,11 +278,7 @@ impl Fetcher {
     /// Whoever waits for the partition hears the error. If it is final the stream gives it too, until
     /// the next seek, since a waiter may be dropped before it has looked.
     fn handle_lookup_error(&mut self, slot: Slot, goal: Goal, error: Error, now: Instant) {
-        let waiters = self
-            .locator
-            .waiters
-            .extract_if(.., |(slots, then)| slots.contains(&slot) && !then.is_abandoned());
-        waiters.for_each(|(_, then)| then.send(Err(error.clone())));
+        self.locator.fail_waiters(|waited| *waited == slot, &error);
         if error.is_retriable() {
             // A moment later, so that the failures which ended this attempt do not end the next.
             self.set_state(slot, State::Unlocated(goal), now + std::time::Duration::from_nanos(1));

@@ -123,7 +123,7 @@ impl Session {
         &mut self,
         route: Route,
         settings: &Settings,
-        max_bytes: usize,
+        (max_bytes, max_wait): (usize, Duration),
         entry: impl Fn(Slot) -> Option<Entry>,
         cluster: &mut Cluster,
         now: Instant,
@@ -135,7 +135,7 @@ impl Session {
         let is_new =
             |slot, new: &Entry| self.mirror.get(slot).is_none_or(|old| old.generation != new.generation);
         let any_new = changes.iter().any(|(slot, new)| new.as_ref().is_some_and(|new| is_new(slot, new)));
-        let wait = if any_new { Duration::ZERO } else { settings.max_wait };
+        let wait = if any_new { Duration::ZERO } else { max_wait };
         let (named, forgotten) = if self.can_continue(&changes) {
             self.amend(changes)
         } else {

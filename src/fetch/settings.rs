@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::shelf::{Shared, Then};
-use super::{Consumer, Fetcher};
+use super::shared::{Shared, Then};
+use super::{Consumer, Fetcher, Taker};
 use crate::base::{Error, Mailbox, Pending, Tether, TopicPartition, pending};
 use crate::cluster::Isolation;
+use crate::group::GroupSettings;
 use crate::record::MAX_INFLATED_BYTES;
 
 /// Where to read from.
@@ -50,6 +51,8 @@ pub enum OutOfRange {
 
 #[derive(Clone, Debug)]
 pub(super) struct Settings {
+    pub start: Start,
+    pub group: Option<Arc<GroupSettings>>,
     pub isolation: Isolation,
     pub rack: String,
     pub out_of_range: OutOfRange,
@@ -60,12 +63,12 @@ pub(super) struct Settings {
     pub max_inflated_bytes: usize,
 }
 
-/// Sets up a [`Consumer`]. Finish with [`assign`](Self::assign), [`assign_all`](Self::assign_all) or
-/// [`build`](Self::build).
+/// Sets up a [`Consumer`]. Finish with [`subscribe`](Self::subscribe), [`assign`](Self::assign),
+/// [`assign_all`](Self::assign_all) or [`build`](Self::build).
 #[must_use]
 pub struct ConsumerBuilder {
     settings: Settings,
-    start: Start,
+    pub(super) group: Option<GroupSettings>,
     tether: Arc<Tether>,
     fetchers: Mailbox<Fetcher>,
 }
@@ -73,6 +76,8 @@ pub struct ConsumerBuilder {
 impl ConsumerBuilder {
     pub(crate) fn new(tether: Arc<Tether>, fetchers: Mailbox<Fetcher>) -> Self {
         let settings = Settings {
+            start: Start::Beginning,
+            group: None,
             isolation: Isolation::ReadCommitted,
             out_of_range: OutOfRange::Error,
             rack: String::new(),
@@ -82,12 +87,12 @@ impl ConsumerBuilder {
             buffer_bytes: 12 << 20,
             max_inflated_bytes: MAX_INFLATED_BYTES,
         };
-        Self { settings, start: Start::Beginning, tether, fetchers }
+        Self { settings, group: None, tether, fetchers }
     }
 
-    /// Where [`assign`](Self::assign) and [`assign_all`](Self::assign_all) start. The default is the beginning.
+    /// Where to start in a partition that has no committed offset. The default is the beginning.
     pub fn start(mut self, start: Start) -> Self {
-        self.start = start;
+        self.settings.start = start;
         self
     }
 
@@ -104,7 +109,7 @@ impl ConsumerBuilder {
     }
 
     /// The rack that this client is in. A cluster with a `replica.selector.class` then has it read
-    /// from a follower in the same rack (KIP-392).
+    /// from a follower in the same rack (KIP-392), and assignors prefer partitions that have one.
     pub fn rack(mut self, rack: impl Into<String>) -> Self {
         self.settings.rack = rack.into();
         self
@@ -145,7 +150,11 @@ impl ConsumerBuilder {
 
     /// Makes a consumer that has no partitions yet.
     pub fn build(self) -> Result<Consumer, Error> {
-        let Self { settings, tether, fetchers, .. } = self;
+        let Self { mut settings, group, tether, fetchers } = self;
+        let rack = Some(settings.rack.clone()).filter(|rack| !rack.is_empty());
+        settings.group =
+            group.map(|group| GroupSettings { rack, ..group }.check().map(Arc::new)).transpose()?;
+        settings.start.check()?;
         Error::require(settings.rack.len() <= i16::MAX as usize, "rack", "it may have at most 32,767 bytes")?;
         Error::require(settings.max_bytes > 0, "max_bytes", "it must be at least 1")?;
         Error::require(
@@ -158,7 +167,7 @@ impl ConsumerBuilder {
         if !fetchers.post(Fetcher::new(shared.clone(), Arc::downgrade(&tether))) {
             return Err(Error::Closed);
         }
-        Ok(Consumer::new(shared, tether))
+        Ok(Consumer::new(Taker::new(shared, tether)))
     }
 
     /// Makes a consumer of these partitions. It is given once each has its starting offset.
@@ -166,22 +175,20 @@ impl ConsumerBuilder {
         self,
         partitions: impl IntoIterator<Item = P>,
     ) -> Pending<Consumer> {
-        let start = self.start;
-        let partitions = partitions.into_iter().map(|partition| (partition.into(), start)).collect();
-        self.build_and(|shared, then| shared.assign(partitions, then))
+        let partitions = partitions.into_iter().map(Into::into).collect();
+        self.build_and(|shared, then| shared.assign(partitions, shared.settings.start, true, then))
     }
 
     /// Makes a consumer of all of a topic's partitions. It is given once each has its starting
     /// offset. Partitions that are added later are read from their beginning.
     pub fn assign_all(self, topic: impl AsRef<str>) -> Pending<Consumer> {
-        let start = self.start;
-        self.build_and(|shared, then| shared.assign_all(topic.as_ref(), start, then))
+        self.build_and(|shared, then| shared.assign_all(topic.as_ref(), shared.settings.start, true, then))
     }
 
-    fn build_and(self, begin: impl FnOnce(&Shared, Then)) -> Pending<Consumer> {
+    pub(super) fn build_and(self, begin: impl FnOnce(&Shared, Then)) -> Pending<Consumer> {
         let (reply, assigned) = pending();
         match self.build() {
-            Ok(consumer) => begin(&consumer.shared.clone(), Then::new(reply, consumer)),
+            Ok(consumer) => begin(&consumer.taker.shared.clone(), Then::new(reply, consumer)),
             Err(error) => reply.send(Err(error)),
         }
         assigned
@@ -190,6 +197,6 @@ impl ConsumerBuilder {
 
 impl fmt::Debug for ConsumerBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ConsumerBuilder").field(&self.settings).field(&self.start).finish()
+        f.debug_tuple("ConsumerBuilder").field(&self.settings).field(&self.group).finish()
     }
 }

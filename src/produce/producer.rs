@@ -58,6 +58,12 @@ impl Shared {
         })
     }
 
+    pub fn flush(&self) -> Pending<(), FlushError> {
+        let (reply, flushed) = pending();
+        self.inbox.post(Notice::Flush(reply));
+        flushed
+    }
+
     pub fn begin_sending(&self) -> Sending<'_> {
         let (count, had_company) = &self.sending;
         let has_company = count.fetch_add(1, Relaxed) > 0;
@@ -149,9 +155,7 @@ impl Producer {
     /// someone. A failure is reported once, so tasks that must each know about their own records
     /// should keep their tickets, or have a producer each.
     pub fn flush(&self) -> Pending<(), FlushError> {
-        let (reply, flushed) = pending();
-        self.shared.inbox.post(Notice::Flush(reply));
-        flushed
+        self.shared.flush()
     }
 
     /// Takes no more records, then [flushes](Self::flush). Whatever is left after the client's

@@ -119,6 +119,15 @@ impl Sender {
         self.closing.is_some() && self.ledger.is_empty()
     }
 
+    /// Ends when what is queued now has its results. Unless that is taken, no failure counts as heard of.
+    pub(crate) fn flush(&self) -> Pending<(), FlushError> {
+        self.shared.flush()
+    }
+
+    pub(crate) fn has_unheard_failures(&self) -> bool {
+        self.ledger.failures.has_unheard()
+    }
+
     /// Takes no more records. From `since`, if there is one, what is queued has the close timeout.
     pub(crate) fn close(&mut self, since: Option<Instant>) -> &mut Vec<Reply<(), FlushError>> {
         self.shared.inbox.advance(Phase::Closing);

@@ -120,6 +120,11 @@ impl Decoder {
         Self { inflater: Inflater::new(max_inflated_bytes), pool: Pool::keeping(4 << 20), checks_crc: true }
     }
 
+    /// Another decoder, whose buffers come from the same pool.
+    pub fn sibling(&self, max_inflated_bytes: usize) -> Self {
+        Self { pool: self.pool.clone(), ..Self::new(max_inflated_bytes) }
+    }
+
     /// The records in a batch that this client built, stamped or not.
     pub fn own_batch(partition: TopicPartition, batch: Vec<u8>) -> Records {
         let mut decoder =
@@ -225,21 +230,22 @@ impl Decoder {
                 (start, &buffer[start..])
             }
         };
-        let (skipped, count) = check_records(header, body, position)?;
+        let (skipped, count, end_offset) = check_records(header, body, position)?;
         if count > 0 {
             chunk
                 .records
                 .spans
                 .push(Span { origin: header.into(), bytes: start + skipped..start + body.len() });
             chunk.records.count += count;
+            chunk.records.end_offset = end_offset;
         }
         Ok(())
     }
 }
 
 /// Checks every record, so that reading them later cannot fail. Returns the bytes that lie before
-/// `position`, and the number of records from there on.
-fn check_records(header: &BatchHeader, body: &[u8], position: i64) -> Result<(usize, usize), Malformed> {
+/// `position`, the number of records from there on, and the offset after the last.
+fn check_records(header: &BatchHeader, body: &[u8], position: i64) -> Result<(usize, usize, i64), Malformed> {
     const BROKEN: Malformed = Malformed::Invalid("a record's fields do not fit its length");
     let (origin, end) = (Origin::from(header), header.next_offset());
     let (mut rest, mut least) = (body, header.base_offset);
@@ -260,7 +266,7 @@ fn check_records(header: &BatchHeader, body: &[u8], position: i64) -> Result<(us
     if !rest.is_empty() {
         return Err(Malformed::Invalid("it holds more records than it claims"));
     }
-    Ok((skipped_bytes, header.count - skipped))
+    Ok((skipped_bytes, header.count - skipped, least))
 }
 
 /// A marker's key is a version and a type, where type 0 is abort. Compaction can leave it empty.

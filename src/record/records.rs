@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::view::Origin;
 use super::{BatchBuilder, BatchHeader, Decoder, Fetched, Header, Headers, Message, Record, TimestampType};
-use crate::base::{PartitionProblem, Pool, TopicPartition};
+use crate::base::{Lease, PartitionProblem, Pool, TopicPartition};
 
 /// The ends of a partition's log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,7 +46,10 @@ pub struct Records {
     pub(super) spans: Vec<Span>,
     pub(super) count: usize,
     pub(super) next_offset: i64,
+    /// The offset after the last record.
+    pub(super) end_offset: i64,
     pub(super) watermarks: Watermarks,
+    lease: Lease,
 }
 
 impl Records {
@@ -88,7 +91,16 @@ impl Records {
     }
 
     pub(super) fn empty(partition: TopicPartition, next_offset: i64, watermarks: Watermarks) -> Self {
-        Self { partition, data: Bytes::new(), spans: Vec::new(), count: 0, next_offset, watermarks }
+        Self {
+            partition,
+            data: Bytes::new(),
+            spans: Vec::new(),
+            count: 0,
+            next_offset,
+            end_offset: next_offset,
+            watermarks,
+            lease: Lease::NONE,
+        }
     }
 
     /// The topic's name.
@@ -127,6 +139,39 @@ impl Records {
         self.watermarks
     }
 
+    /// The period of ownership that these records were read in.
+    pub fn lease(&self) -> Lease {
+        self.lease
+    }
+
+    pub(crate) fn leased(self, lease: Lease) -> Self {
+        Self { lease, ..self }
+    }
+
+    pub(crate) fn end_offset(&self) -> i64 {
+        self.end_offset
+    }
+
+    /// Keeps the first `count` records, and gives the rest, if there are more and `count` is not zero.
+    pub fn split_off(&mut self, count: usize) -> Option<Self> {
+        let mut cursor = Cursor::new(self.count);
+        let last = (0..count)
+            .filter(|_| count < self.count)
+            .map_while(|_| cursor.next(&self.data, &self.spans))
+            .last()?
+            .0
+            .offset();
+        let mut rest =
+            Self { spans: self.spans.split_off(cursor.next_span), count: self.count - count, ..self.clone() };
+        self.spans.last_mut()?.bytes.end = cursor.rest.start;
+        rest.spans.splice(
+            ..0,
+            (!cursor.rest.is_empty()).then_some(Span { origin: cursor.origin, bytes: cursor.rest }),
+        );
+        (self.count, self.next_offset, self.end_offset) = (count, last + 1, last + 1);
+        Some(rest)
+    }
+
     /// The records, in order, as views.
     #[inline]
     pub fn iter(&self) -> RecordsIter<'_> {
@@ -141,9 +186,15 @@ impl Records {
             Some(OwnedRecord {
                 partition: self.partition.clone(),
                 origin: cursor.origin,
+                lease: self.lease,
                 bytes: self.data.slice(bytes),
             })
         })
+    }
+
+    /// The bytes that the records take.
+    pub(crate) fn record_bytes(&self) -> usize {
+        self.spans.iter().map(|span| span.bytes.len()).sum()
     }
 
     /// The bytes that the chunk keeps alive, at the least.
@@ -234,6 +285,7 @@ impl fmt::Debug for RecordsIter<'_> {
 pub struct OwnedRecord {
     partition: TopicPartition,
     origin: Origin,
+    lease: Lease,
     bytes: Bytes,
 }
 
@@ -244,7 +296,6 @@ impl OwnedRecord {
         Record::read(&mut &self.bytes[..], &self.origin).expect("the record was checked when it was decoded")
     }
 
-    #[cfg(feature = "sim")]
     pub(crate) fn encoded(&self) -> &[u8] {
         &self.bytes
     }
@@ -252,6 +303,11 @@ impl OwnedRecord {
     /// The topic and partition that it was read from.
     pub fn topic_partition(&self) -> &TopicPartition {
         &self.partition
+    }
+
+    /// See [`Records::lease`].
+    pub fn lease(&self) -> Lease {
+        self.lease
     }
 
     /// See [`Record::offset`].

@@ -81,6 +81,9 @@ impl Cluster {
         let restarted = std::mem::replace(&mut broker.health, Health::Running) == Health::Stopped;
         (broker.fence_at, broker.fenced) = (None, false);
         self.elect_where_needed();
+        if restarted && self.coordinator() == Some(node) {
+            self.set_coordinator(Some(node));
+        }
         let logs = self.topics.values_mut().flat_map(|topic| &mut topic.logs);
         logs.filter(|log| restarted && log.leader == Some(node)).for_each(|log| log.reload_producers());
     }
@@ -183,6 +186,7 @@ impl Cluster {
                 log.elect(successor, self.rng.usize(..));
             }
         }
+        self.elect_coordinator();
         self.changes += 1;
     }
 }

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use fastrand::Rng;
 
 use super::brokers::Broker;
+use super::groups::Groups;
 use super::ledger::History;
 use super::topics::Topic;
 use super::{Fault, Release};
@@ -23,6 +24,9 @@ pub struct Cluster {
     pub(super) release: Release,
     pub(super) brokers: BTreeMap<NodeId, Broker>,
     pub(super) topics: BTreeMap<String, Topic>,
+    pub(super) groups: Groups,
+    /// Whether the client whose request is being served has closed its connection.
+    pub(super) sender_is_gone: bool,
     pub(super) election_delay: Duration,
     pub(super) replication_delay: Duration,
     pub(super) session_slots: usize,
@@ -51,6 +55,8 @@ impl Cluster {
                 .map(|node| (NodeId(node), Broker::new(NodeId(node))))
                 .collect(),
             topics: BTreeMap::new(),
+            groups: Groups::default(),
+            sender_is_gone: false,
             election_delay: Duration::ZERO,
             replication_delay: Duration::ZERO,
             session_slots: 1000,
@@ -133,6 +139,7 @@ impl Cluster {
     pub(crate) fn advance(&mut self, now: Instant, unix_millis: i64) {
         (self.now, self.unix_millis) = (self.now.max(now), unix_millis);
         self.fence_lost_brokers();
+        self.expire_members();
         for topic in self.topics.values_mut().filter(|topic| topic.replicating) {
             self.changes += topic.logs.iter_mut().map(|log| u64::from(log.replicate(self.now))).sum::<u64>();
             topic.replicating = topic.logs.iter().any(|log| log.next_replication().is_some());
@@ -143,7 +150,7 @@ impl Cluster {
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
         let logs = self.topics.values().filter(|topic| topic.replicating).flat_map(|topic| &topic.logs);
         let fences = self.brokers.values().filter_map(|broker| broker.fence_at);
-        logs.filter_map(|log| log.next_replication()).chain(fences).min()
+        logs.filter_map(|log| log.next_replication()).chain(fences).chain(self.next_group_deadline()).min()
     }
 
     pub(super) fn next_id(&mut self) -> i32 {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-use super::{Cluster, Fault};
+use super::{Cluster, CommitEntry, Fault};
 use crate::base::{Instant, NodeId, TopicPartition, Uuid};
 use crate::record::Records;
 use crate::wire::Api;
@@ -51,6 +51,7 @@ pub enum Removal {
 #[derive(Default)]
 pub(super) struct History {
     pub ledger: Vec<LedgerEntry>,
+    pub commits: Vec<CommitEntry>,
     timeline: Vec<(Instant, Moment)>,
 }
 

@@ -12,6 +12,7 @@ pub(crate) mod brokers;
 mod cluster;
 mod faults;
 mod fetch;
+mod groups;
 mod ledger;
 mod log;
 mod metadata;
@@ -24,6 +25,7 @@ mod topics;
 
 pub use cluster::Cluster;
 pub use faults::Fault;
+pub use groups::CommitEntry;
 pub use ledger::{LedgerEntry, LogChange, Removal};
 pub use nemesis::FaultKind;
 pub use network::{Conditions, Direction};

@@ -66,6 +66,8 @@ kinds! {
     ClockJump,
     /// A topic gets another partition.
     TopicGrowth,
+    /// Another broker becomes the coordinator of the groups.
+    CoordinatorMove,
     ;
     others:
     /// A request gets an error code that is final.
@@ -170,6 +172,22 @@ const REFUSALS: &[(Api, &[Code])] = &[
             Code::CLUSTER_AUTHORIZATION_FAILED,
         ],
     ),
+    (Api::FindCoordinator, &[Code::COORDINATOR_NOT_AVAILABLE, Code::GROUP_AUTHORIZATION_FAILED]),
+    (Api::JoinGroup, OF_COORDINATOR),
+    (Api::SyncGroup, OF_COORDINATOR),
+    (Api::Heartbeat, OF_COORDINATOR),
+    (Api::LeaveGroup, OF_COORDINATOR),
+    (Api::ConsumerGroupHeartbeat, OF_COORDINATOR),
+    (Api::OffsetCommit, OF_COORDINATOR),
+    (
+        Api::OffsetFetch,
+        &[
+            Code::NOT_COORDINATOR,
+            Code::COORDINATOR_LOAD_IN_PROGRESS,
+            Code::UNSTABLE_OFFSET_COMMIT,
+            Code::GROUP_AUTHORIZATION_FAILED,
+        ],
+    ),
     (Api::DescribeConfigs, &[Code::TOPIC_AUTHORIZATION_FAILED]),
     (Api::CreateTopics, &[Code::NOT_CONTROLLER, Code::THROTTLING_QUOTA_EXCEEDED, Code::POLICY_VIOLATION]),
     (
@@ -177,6 +195,14 @@ const REFUSALS: &[(Api, &[Code])] = &[
         &[Code::NOT_CONTROLLER, Code::THROTTLING_QUOTA_EXCEEDED, Code::TOPIC_DELETION_DISABLED],
     ),
     (Api::DeleteRecords, &[Code::NOT_LEADER_OR_FOLLOWER, Code::REQUEST_TIMED_OUT, Code::POLICY_VIOLATION]),
+];
+
+const OF_COORDINATOR: &[Code] = &[
+    Code::NOT_COORDINATOR,
+    Code::COORDINATOR_NOT_AVAILABLE,
+    Code::COORDINATOR_LOAD_IN_PROGRESS,
+    Code::GROUP_AUTHORIZATION_FAILED,
+    Code::UNKNOWN_SERVER_ERROR,
 ];
 
 /// The codes that a produce request can get although its batch was appended.
@@ -202,6 +228,19 @@ const TARGETS: &[Api] = &[
     Api::InitProducerId,
 ];
 
+/// These come up too, once a group has looked for its coordinator.
+const GROUP_TARGETS: &[Api] = &[
+    Api::FindCoordinator,
+    Api::JoinGroup,
+    Api::SyncGroup,
+    Api::Heartbeat,
+    Api::LeaveGroup,
+    Api::ConsumerGroupHeartbeat,
+    Api::OffsetCommit,
+    Api::OffsetCommit,
+    Api::OffsetFetch,
+];
+
 fn pick<T: Clone>(items: &[T], rng: &mut Rng) -> T {
     items[rng.usize(..items.len())].clone()
 }
@@ -215,7 +254,9 @@ pub(crate) fn some_time(longest_ms: u64, rng: &mut Rng) -> Duration {
 impl Network {
     /// Causes one fault. Returns how to end it, if it lasts.
     pub fn strike(&mut self, kind: FaultKind, rng: &mut Rng) -> Option<Cure> {
-        let (node, api) = (pick(&self.cluster.brokers(), rng), pick(TARGETS, rng));
+        let of_groups = self.cluster.requests_served(Api::FindCoordinator) > 0 && rng.u8(..3) > 0;
+        let (node, api) =
+            (pick(&self.cluster.brokers(), rng), pick(if of_groups { GROUP_TARGETS } else { TARGETS }, rng));
         let cluster = &mut self.cluster;
         match kind {
             FaultKind::BrokerCrash => cluster.stop_broker(node),
@@ -232,6 +273,7 @@ impl Network {
                 cluster.inject(api, pick(&[Fault::LoseReply, Fault::LoseReply, Fault::Hang], rng))
             }
             FaultKind::Throttling => cluster.inject(api, Fault::Throttle(some_time(2000, rng))),
+            FaultKind::CoordinatorMove if !cluster.broker(node).fenced => cluster.set_coordinator(Some(node)),
             FaultKind::SessionEviction => cluster.evict_fetch_sessions(),
             FaultKind::ClockJump => self.jump_clock(rng.i64(-86_400_000..86_400_000)),
             FaultKind::RetriableError | FaultKind::FinalError => {

@@ -334,6 +334,7 @@ impl Network {
     }
 
     fn serve(&mut self, pipe: &mut Pipe) {
+        self.cluster.sender_is_gone = pipe.client_gone;
         while let Some((node, incarnation)) = pipe.broker {
             let served = match (self.cluster.health(node), pipe.held.take()) {
                 ((_, current), _) if current != incarnation => Served::Close,

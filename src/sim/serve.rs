@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::fetch::HeldFetch;
+use super::groups::HeldMember;
 use super::produce::HeldProduce;
 use super::{Cluster, Fault};
 use crate::base::{ErrorCode, Instant, NodeId, millis};
@@ -33,6 +34,8 @@ pub(super) enum Waiting {
     Delayed(Bytes),
     Fetch(HeldFetch),
     Produce(HeldProduce),
+    Join(HeldMember),
+    Sync(HeldMember),
     Forever,
 }
 
@@ -107,7 +110,7 @@ impl Cluster {
 
     /// Whether [`resume`](Self::resume) could give anything new.
     pub(crate) fn may_resume(&self, held: &Held) -> bool {
-        let can_change = matches!(held.waiting, Waiting::Fetch(_) | Waiting::Produce(_));
+        let can_change = !matches!(held.waiting, Waiting::Delayed(_) | Waiting::Forever);
         held.deadline.is_some_and(|deadline| deadline <= self.now)
             || can_change && held.changes != self.changes
     }
@@ -122,6 +125,8 @@ impl Cluster {
             Waiting::Delayed(frame) => self.dispatch(call, &frame),
             Waiting::Fetch(fetch) => self.try_fetch(call, fetch, deadline),
             Waiting::Produce(produce) => self.try_acknowledge(call, produce, deadline),
+            Waiting::Join(member) => self.try_join(call, member),
+            Waiting::Sync(member) => self.try_sync(call, member),
             Waiting::Forever => call.hold(waiting, None, 0),
         }
     }
@@ -140,6 +145,18 @@ impl Cluster {
                 decode_request(frame).map_or(Served::Close, |request| self.produce(call, request))
             }
             Api::Fetch => decode_request(frame).map_or(Served::Close, |request| self.fetch(call, request)),
+            Api::JoinGroup => {
+                decode_request(frame).map_or(Served::Close, |request| self.join_group(call, request))
+            }
+            Api::SyncGroup => {
+                decode_request(frame).map_or(Served::Close, |request| self.sync_group(call, request))
+            }
+            Api::FindCoordinator => self.answer(call, frame, Self::find_coordinator),
+            Api::Heartbeat => self.answer(call, frame, Self::heartbeat),
+            Api::LeaveGroup => self.answer(call, frame, Self::leave_group),
+            Api::ConsumerGroupHeartbeat => self.answer(call, frame, Self::consumer_group_heartbeat),
+            Api::OffsetCommit => self.answer(call, frame, Self::offset_commit),
+            Api::OffsetFetch => self.answer(call, frame, Self::offset_fetch),
             Api::ApiVersions => self.answer(call, frame, Self::api_versions),
             Api::Metadata => self.answer(call, frame, Self::metadata),
             Api::ListOffsets => self.answer(call, frame, Self::list_offsets),
@@ -163,7 +180,7 @@ impl Cluster {
     }
 
     fn api_versions(&mut self, call: &Call, _: ApiVersionsRequest) -> ApiVersionsResponse {
-        let api_keys = Api::ALL.iter().map(|api| self.offer(*api)).collect();
+        let api_keys = Api::ALL.iter().map(|api| self.offer(*api)).filter(|it| it.max_version >= 0).collect();
         ApiVersionsResponse { error_code: call.code(&call.refusal()), api_keys, ..Default::default() }
     }
 

@@ -48,7 +48,13 @@ impl Cluster {
         logs.for_each(|log| log.note(LogChange::Removed(0..log.end, Removal::TopicDeleted)));
         self.collect_changes();
         self.topics.remove(name);
+        self.forget_offsets(name);
         self.changes += 1;
+    }
+
+    /// How many partitions a topic has. It is zero if there is no such topic.
+    pub fn partitions(&self, name: &str) -> i32 {
+        self.topics.get(name).map_or(0, |topic| topic.logs.len() as i32)
     }
 
     /// Adds partitions to a topic, until it has `partitions`.

@@ -59,10 +59,28 @@ pub(crate) fn by_topic<K: PartialEq, T>(
     })
 }
 
+/// Gives a structure that may be null its wire form: a byte that says whether it is, then the structure.
+macro_rules! nullable {
+    ($structure:ty) => {
+        impl Wire for Option<$structure> {
+            fn encode(&self, w: &mut Writer) {
+                w.put(&if self.is_some() { 1_i8 } else { -1 });
+                self.iter().for_each(|structure| w.put(structure));
+            }
+
+            fn decode(r: &mut Reader<'_>) -> Result<Self, Malformed> {
+                (r.get::<i8>()? >= 0).then(|| r.get()).transpose()
+            }
+        }
+    };
+}
+use nullable;
+
 /// The names that generated files use.
 mod prelude {
     pub use bytes::Bytes;
 
+    pub(super) use super::nullable;
     pub use super::{Api, Reader, Request, Segments, Wire, Writer};
     pub use crate::base::{ErrorCode, Malformed, Uuid};
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::{Either, select};
 use kafka_sansio::blocking::Wait;
+use kafka_sansio::run_loop::RunLoop;
 use kafka_sansio::{Client, Config, Error};
 use tokio::runtime::Builder;
 
@@ -50,7 +51,14 @@ impl Host {
             Box::pin(async move { _ = smol::Timer::after(duration).await })
         });
         let connect = Box::new(move |config| -> Waiting<_> { Box::pin(self.connect(config)) });
-        let bed = Bed { bootstrap, connect, sleep: Box::new(sleep), now: Box::new(move || start.elapsed()) };
+        let run_loop = Box::new(move |config| -> Waiting<_> { Box::pin(self.run_loop(config)) });
+        let bed = Bed {
+            bootstrap,
+            connect,
+            run_loop,
+            sleep: Box::new(sleep),
+            now: Box::new(move || start.elapsed()),
+        };
         let limited = async {
             let ended = select(Box::pin(scenario(&bed)), sleep(Duration::from_secs(180))).await;
             assert!(matches!(ended, Either::Left(_)), "the scenario hangs");
@@ -65,6 +73,18 @@ impl Host {
             Self::Smol => smol::block_on(limited),
             Self::AsyncStd => async_std::task::block_on(limited),
             Self::Blocking | Self::Bare => limited.wait(),
+        }
+    }
+
+    async fn run_loop(self, config: Config) -> Result<RunLoop, Error> {
+        match self {
+            Self::TokioCurrentThread | Self::TokioMultiThread | Self::TokioOwnThread => {
+                kafka_sansio::tokio::run_loop(config).await
+            }
+            Self::Smol => kafka_sansio::smol::run_loop(config).await,
+            Self::AsyncStd => kafka_sansio::async_std::run_loop(config).await,
+            Self::Blocking => kafka_sansio::blocking::run_loop(config),
+            Self::Bare => Ok(RunLoop::new(self.connect(config).await?, kafka_sansio::blocking::runtime())),
         }
     }
 

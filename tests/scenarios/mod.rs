@@ -5,6 +5,7 @@
 
 pub mod certificates;
 pub mod consuming;
+pub mod groups;
 pub mod hosts;
 pub mod producing;
 pub mod topics;
@@ -13,6 +14,7 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 
+use kafka_sansio::run_loop::RunLoop;
 use kafka_sansio::{Client, Config, Consumer, ConsumerEvent, Error, NewTopic, OwnedRecord};
 
 pub type Waiting<T> = Pin<Box<dyn Future<Output = T>>>;
@@ -21,6 +23,7 @@ pub type Waiting<T> = Pin<Box<dyn Future<Output = T>>>;
 pub struct Bed {
     pub bootstrap: String,
     pub connect: Box<dyn Fn(Config) -> Waiting<Result<Client, Error>>>,
+    pub run_loop: Box<dyn Fn(Config) -> Waiting<Result<RunLoop, Error>>>,
     pub sleep: Box<dyn Fn(Duration) -> Waiting<()>>,
     pub now: Box<dyn Fn() -> Duration>,
 }
@@ -48,6 +51,9 @@ macro_rules! scenario_tests {
             consuming::offsets_are_found_by_time
             consuming::an_offset_out_of_range_says_what_was_missed
             consuming::a_topic_made_again_is_not_read_at_the_old_position
+            groups::commits_by_hand_are_read_back_resumed_from_and_measured
+            groups::two_members_of_one_client_share_and_hand_over_with_no_repeat
+            groups::a_run_loop_keeps_key_order_buries_bad_records_and_commits_at_its_stop
             topics::topics_are_created_described_listed_and_deleted
             topics::a_missing_topic_fails_by_name_within_five_seconds
             topics::a_missing_topic_is_created_or_awaited_only_on_request

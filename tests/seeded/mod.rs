@@ -3,6 +3,8 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod checker;
+pub mod group_world;
 pub mod history;
+pub mod members;
 pub mod workload;
 pub mod world;

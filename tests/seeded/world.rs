@@ -14,7 +14,7 @@ use super::checker::{Logs, check};
 use super::workload::{Workload, one_of};
 
 /// After the faults, everything must finish within this: a delivery timeout, and some request timeouts.
-const RECOVERY: Duration = Duration::from_secs(400);
+pub const RECOVERY: Duration = Duration::from_secs(400);
 
 #[derive(Default)]
 pub struct Summary {
@@ -37,15 +37,22 @@ impl Summary {
     }
 }
 
-/// Runs a seed, and panics if an invariant is broken. `inspect` gets the world at the end.
+/// What one run has done.
+pub struct Tally {
+    pub sent: usize,
+    pub read: usize,
+    pub crashes: u64,
+}
+
+/// Runs a seed, which is a group's if it is odd, and panics if an invariant is broken. `inspect` gets the world at the end.
 pub fn run(seed: u64, inspect: impl FnOnce(&Simulator)) -> Summary {
     let mut rng = Rng::with_seed(seed);
     Simulation::new(seed).brokers(one_of(&[1, 2, 3, 3, 3, 5], &mut rng)).run(async |sim| {
         let (release, topics) = set_up(&sim, &mut rng);
-        let workload = Workload::new(sim.clone(), topics, Duration::from_millis(10));
-        let crashes = drive(&sim, &workload, release, &mut rng).await;
-        let history = workload.history.lock();
-        check(&history, &sim.cluster(|cluster| Logs::from_ledger(cluster.ledger())));
+        let Tally { sent, read, crashes } = match seed % 2 {
+            0 => drive(&sim, topics, release, &mut rng).await,
+            _ => super::group_world::drive(&sim, topics, release, &mut rng).await,
+        };
         inspect(&sim);
         let others = [
             ("ClientCrash".into(), crashes),
@@ -53,10 +60,9 @@ pub fn run(seed: u64, inspect: impl FnOnce(&Simulator)) -> Summary {
         ];
         let faults =
             sim.faults_caused().into_iter().map(|(kind, count)| (format!("{kind:?}"), count)).chain(others);
-        let read = history.read.iter().map(Vec::len).sum();
         Summary {
             simulated: sim.now(),
-            sent: history.sent.len(),
+            sent,
             read,
             faults: faults.collect(),
             branches: sim.branches_reached(),
@@ -85,7 +91,7 @@ fn set_up(sim: &Simulator, rng: &mut Rng) -> (Release, Vec<String>) {
 }
 
 /// A configuration, and the deadline of an operation under it, with the waits that come on top.
-fn configure(sim: &Simulator, rng: &mut Rng) -> (Config, Duration) {
+pub fn configure(sim: &Simulator, rng: &mut Rng) -> (Config, Duration) {
     let mut time = |choices: &[u64]| Duration::from_millis(one_of(choices, rng));
     let operation = time(&[1000, 60_000]);
     let config =
@@ -96,8 +102,14 @@ fn configure(sim: &Simulator, rng: &mut Rng) -> (Config, Duration) {
     (config, (operation + Duration::from_secs(4)) * 3)
 }
 
-/// Returns the number of clients that crashed.
-async fn drive(sim: &Simulator, workload: &Workload<Simulator>, release: Release, rng: &mut Rng) -> u64 {
+/// A few, many or most of the kinds of fault that `allows`.
+pub fn some_kinds(allows: impl Fn(FaultKind) -> bool, rng: &mut Rng) -> Vec<FaultKind> {
+    let share = one_of(&[0.15, 0.4, 0.9], rng);
+    FaultKind::ALL.iter().copied().filter(|kind| rng.f32() < share && allows(*kind)).collect()
+}
+
+async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: &mut Rng) -> Tally {
+    let workload = Workload::new(sim.clone(), topics, Duration::from_millis(10));
     let (mut producers, mut others, mut doomed) = (Vec::new(), Vec::new(), Vec::new());
     for number in 0..rng.usize(1..=3) {
         let (process, (config, deadline)) = (sim.process(), configure(sim, rng));
@@ -124,10 +136,7 @@ async fn drive(sim: &Simulator, workload: &Workload<Simulator>, release: Release
         FaultKind::TopicRecreation => release >= Release::V3_9,
         _ => true,
     };
-    let share = one_of(&[0.15, 0.4, 0.9], rng);
-    let kinds: Vec<_> =
-        FaultKind::ALL.iter().copied().filter(|kind| rng.f32() < share && is_fair(*kind)).collect();
-    sim.disturb(&kinds, Duration::from_secs(rng.u64(5..=15))).await;
+    sim.disturb(&some_kinds(is_fair, rng), Duration::from_secs(rng.u64(5..=15))).await;
     workload.healed.store(true, Relaxed);
     let finishing = async {
         join_all(producers).await;
@@ -139,5 +148,11 @@ async fn drive(sim: &Simulator, workload: &Workload<Simulator>, release: Release
     sim.timeout(RECOVERY, finishing)
         .await
         .expect("the clients have not finished long after the faults ended");
-    doomed.len() as u64
+    let history = workload.history.lock();
+    check(&history, &sim.cluster(|cluster| Logs::from_ledger(cluster.ledger())));
+    Tally {
+        sent: history.sent.len(),
+        read: history.read.iter().map(Vec::len).sum(),
+        crashes: doomed.len() as u64,
+    }
 }

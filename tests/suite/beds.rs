@@ -9,12 +9,16 @@ fn simulate(seed: u64, release: Release, largest_transfer: usize, scenario: impl
     Simulation::new(seed).run(async |sim| {
         sim.cluster(|cluster| cluster.set_release(release));
         sim.network(|network| network.largest_transfer = largest_transfer);
-        let [connecting, sleeping, timing] = [(); 3].map(|()| sim.clone());
+        let [connecting, looping, sleeping, timing] = [(); 4].map(|()| sim.clone());
         let bed = Bed {
             bootstrap: sim.cluster(|cluster| cluster.bootstrap()),
             connect: Box::new(move |config| {
                 let sim = connecting.clone();
                 Box::pin(async move { sim.connect(config).await })
+            }),
+            run_loop: Box::new(move |config| {
+                let sim = looping.clone();
+                Box::pin(async move { sim.run_loop(config).await })
             }),
             sleep: Box::new(move |duration| Box::pin(sleeping.sleep(duration))),
             now: Box::new(move || timing.now()),
@@ -32,6 +36,11 @@ mod simulated {
             simulate(seed, release, [usize::MAX, 100][seed as usize % 2], scenario);
         }
     });
+
+    #[test]
+    fn members_share_under_the_consumer_protocol() {
+        simulate(0, Release::default(), 100, crate::scenarios::groups::share_under_the_consumer_protocol);
+    }
 }
 
 crate::host_tests!(

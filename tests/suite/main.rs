@@ -10,15 +10,19 @@ mod scenarios;
 #[allow(dead_code, reason = "part of it is for real Kafka")]
 mod seeded;
 
+mod assignors;
 mod batches;
 mod beds;
 mod closing;
 mod connections;
 mod consumer;
+mod groups;
 mod idempotence;
 mod metadata;
+mod offsets;
 mod producer;
 mod rig;
+mod run_loops;
 mod runtimes;
 mod settings;
 mod simulation;

@@ -9,6 +9,7 @@ use kafka_sansio::{Client, ClientEvent, Config, Consumer, Delivery, Message, Nod
 pub use crate::scenarios::{assert_says, drain, numbers, offsets, take, values};
 
 pub const TOPIC: &str = "t";
+pub const GROUP: &str = "g";
 pub const P0: (&str, i32) = (TOPIC, 0);
 pub const P1: (&str, i32) = (TOPIC, 1);
 
@@ -73,6 +74,11 @@ impl Rig {
 
     pub fn log(&self) -> Vec<String> {
         values(&self.sim.cluster(|cluster| cluster.records(P0)))
+    }
+
+    /// What the group has committed for each partition.
+    pub fn committed(&self) -> [Option<i64>; 3] {
+        self.sim.cluster(|cluster| [0, 1, 2].map(|partition| cluster.committed(GROUP, (TOPIC, partition))))
     }
 
     pub fn served(&self, api: Api) -> usize {

@@ -91,12 +91,20 @@ fn another_codec_agrees_on_every_message() {
         Fetch fetch FetchRequest FetchResponse
         ListOffsets list_offsets ListOffsetsRequest ListOffsetsResponse
         Metadata metadata MetadataRequest MetadataResponse
+        OffsetCommit offset_commit OffsetCommitRequest OffsetCommitResponse
+        OffsetFetch offset_fetch OffsetFetchRequest OffsetFetchResponse
+        FindCoordinator find_coordinator FindCoordinatorRequest FindCoordinatorResponse
+        JoinGroup join_group JoinGroupRequest JoinGroupResponse
+        Heartbeat heartbeat HeartbeatRequest HeartbeatResponse
+        LeaveGroup leave_group LeaveGroupRequest LeaveGroupResponse
+        SyncGroup sync_group SyncGroupRequest SyncGroupResponse
         ApiVersions api_versions ApiVersionsRequest ApiVersionsResponse
         CreateTopics create_topics CreateTopicsRequest CreateTopicsResponse
         DeleteTopics delete_topics DeleteTopicsRequest DeleteTopicsResponse
         DeleteRecords delete_records DeleteRecordsRequest DeleteRecordsResponse
         InitProducerId init_producer_id InitProducerIdRequest InitProducerIdResponse
         DescribeConfigs describe_configs DescribeConfigsRequest DescribeConfigsResponse
+        ConsumerGroupHeartbeat consumer_group_heartbeat ConsumerGroupHeartbeatRequest ConsumerGroupHeartbeatResponse
     }
 }
 

@@ -1,15 +1,23 @@
 // Written by `cargo xtask codegen`. Do not edit.
 
 pub mod api_versions;
+pub mod consumer_group_heartbeat;
 pub mod create_topics;
 pub mod delete_records;
 pub mod delete_topics;
 pub mod describe_configs;
 pub mod fetch;
+pub mod find_coordinator;
+pub mod heartbeat;
 pub mod init_producer_id;
+pub mod join_group;
+pub mod leave_group;
 pub mod list_offsets;
 pub mod metadata;
+pub mod offset_commit;
+pub mod offset_fetch;
 pub mod produce;
+pub mod sync_group;
 
 /// A kind of request in Kafka's protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,12 +27,20 @@ pub enum Api {
     Fetch = 1,
     ListOffsets = 2,
     Metadata = 3,
+    OffsetCommit = 8,
+    OffsetFetch = 9,
+    FindCoordinator = 10,
+    JoinGroup = 11,
+    Heartbeat = 12,
+    LeaveGroup = 13,
+    SyncGroup = 14,
     ApiVersions = 18,
     CreateTopics = 19,
     DeleteTopics = 20,
     DeleteRecords = 21,
     InitProducerId = 22,
     DescribeConfigs = 32,
+    ConsumerGroupHeartbeat = 68,
 }
 
 #[doc(hidden)]
@@ -34,12 +50,20 @@ impl Api {
         Self::Fetch,
         Self::ListOffsets,
         Self::Metadata,
+        Self::OffsetCommit,
+        Self::OffsetFetch,
+        Self::FindCoordinator,
+        Self::JoinGroup,
+        Self::Heartbeat,
+        Self::LeaveGroup,
+        Self::SyncGroup,
         Self::ApiVersions,
         Self::CreateTopics,
         Self::DeleteTopics,
         Self::DeleteRecords,
         Self::InitProducerId,
         Self::DescribeConfigs,
+        Self::ConsumerGroupHeartbeat,
     ];
 
     pub fn versions(self) -> std::ops::RangeInclusive<i16> {
@@ -48,12 +72,20 @@ impl Api {
             Self::Fetch => 0..=18,
             Self::ListOffsets => 0..=11,
             Self::Metadata => 0..=13,
+            Self::OffsetCommit => 0..=10,
+            Self::OffsetFetch => 0..=10,
+            Self::FindCoordinator => 0..=6,
+            Self::JoinGroup => 0..=9,
+            Self::Heartbeat => 0..=4,
+            Self::LeaveGroup => 0..=5,
+            Self::SyncGroup => 0..=5,
             Self::ApiVersions => 0..=5,
             Self::CreateTopics => 0..=7,
             Self::DeleteTopics => 0..=6,
             Self::DeleteRecords => 0..=2,
             Self::InitProducerId => 0..=5,
             Self::DescribeConfigs => 0..=4,
+            Self::ConsumerGroupHeartbeat => 0..=1,
         }
     }
 
@@ -63,12 +95,20 @@ impl Api {
             Self::Fetch => 12,
             Self::ListOffsets => 6,
             Self::Metadata => 9,
+            Self::OffsetCommit => 8,
+            Self::OffsetFetch => 6,
+            Self::FindCoordinator => 3,
+            Self::JoinGroup => 6,
+            Self::Heartbeat => 4,
+            Self::LeaveGroup => 4,
+            Self::SyncGroup => 4,
             Self::ApiVersions => 3,
             Self::CreateTopics => 5,
             Self::DeleteTopics => 4,
             Self::DeleteRecords => 2,
             Self::InitProducerId => 2,
             Self::DescribeConfigs => 4,
+            Self::ConsumerGroupHeartbeat => 0,
         }
     }
 
@@ -78,12 +118,22 @@ impl Api {
             Self::Fetch => visitor.visit::<fetch::FetchRequest>(),
             Self::ListOffsets => visitor.visit::<list_offsets::ListOffsetsRequest>(),
             Self::Metadata => visitor.visit::<metadata::MetadataRequest>(),
+            Self::OffsetCommit => visitor.visit::<offset_commit::OffsetCommitRequest>(),
+            Self::OffsetFetch => visitor.visit::<offset_fetch::OffsetFetchRequest>(),
+            Self::FindCoordinator => visitor.visit::<find_coordinator::FindCoordinatorRequest>(),
+            Self::JoinGroup => visitor.visit::<join_group::JoinGroupRequest>(),
+            Self::Heartbeat => visitor.visit::<heartbeat::HeartbeatRequest>(),
+            Self::LeaveGroup => visitor.visit::<leave_group::LeaveGroupRequest>(),
+            Self::SyncGroup => visitor.visit::<sync_group::SyncGroupRequest>(),
             Self::ApiVersions => visitor.visit::<api_versions::ApiVersionsRequest>(),
             Self::CreateTopics => visitor.visit::<create_topics::CreateTopicsRequest>(),
             Self::DeleteTopics => visitor.visit::<delete_topics::DeleteTopicsRequest>(),
             Self::DeleteRecords => visitor.visit::<delete_records::DeleteRecordsRequest>(),
             Self::InitProducerId => visitor.visit::<init_producer_id::InitProducerIdRequest>(),
             Self::DescribeConfigs => visitor.visit::<describe_configs::DescribeConfigsRequest>(),
+            Self::ConsumerGroupHeartbeat => {
+                visitor.visit::<consumer_group_heartbeat::ConsumerGroupHeartbeatRequest>()
+            }
         }
     }
 }

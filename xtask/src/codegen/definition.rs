@@ -20,6 +20,14 @@ pub struct Message {
     #[serde(default)]
     latest_version_unstable: bool,
     pub fields: Vec<Field>,
+    #[serde(default)]
+    common_structs: Vec<Structure>,
+}
+
+#[derive(Deserialize)]
+struct Structure {
+    name: String,
+    fields: Vec<Field>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -89,7 +97,20 @@ impl Definitions {
     fn read(&self, name: &str) -> Result<Message> {
         let text = fs::read_to_string(self.0.join(format!("{name}.json"))).context(name.to_owned())?;
         let json: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-        serde_json::from_str(&json).context(name.to_owned())
+        let mut message: Message = serde_json::from_str(&json).context(name.to_owned())?;
+        inline(&mut message.fields, &message.common_structs, name);
+        Ok(message)
+    }
+}
+
+/// Puts each common structure where it is used, under a name that the other message of the API cannot have.
+fn inline(fields: &mut [Field], structures: &[Structure], message: &str) {
+    for field in fields {
+        if let Some(structure) = structures.iter().find(|it| it.name == field.kind.trim_start_matches("[]")) {
+            field.kind = field.kind.replace(&structure.name, &format!("{message}{}", structure.name));
+            field.fields.clone_from(&structure.fields);
+        }
+        inline(&mut field.fields, structures, message);
     }
 }
 

@@ -71,6 +71,9 @@ fn structure(out: &mut String, name: &str, fields: &[Field]) -> Result<()> {
     *out += &format!("impl Wire for {name} {{ {}\n\n{} }}\n\n", encode(fields), decode(fields));
     for field in fields.iter().filter(|field| !field.fields.is_empty()) {
         structure(out, field.kind.trim_start_matches("[]"), &field.fields)?;
+        if field.nullable_versions.is_some() && !field.kind.starts_with("[]") {
+            *out += &format!("nullable!({});\n\n", field.kind);
+        }
     }
     Ok(())
 }

@@ -19,12 +19,20 @@ const APIS: &[&str] = &[
     "Fetch",
     "ListOffsets",
     "Metadata",
+    "OffsetCommit",
+    "OffsetFetch",
+    "FindCoordinator",
+    "JoinGroup",
+    "Heartbeat",
+    "LeaveGroup",
+    "SyncGroup",
     "ApiVersions",
     "CreateTopics",
     "DeleteTopics",
     "DeleteRecords",
     "InitProducerId",
     "DescribeConfigs",
+    "ConsumerGroupHeartbeat",
 ];
 
 /// The last release that defines the versions and fields which 4.0 dropped.

@@ -1,0 +1,178 @@
+//! Handlers that take one record at a time, in the order of its partition.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::shift::{Shift, is_passing};
+use super::verdict::Next;
+use super::{Failure, Handled, RunLoop, Stopped, Verdict};
+use crate::base::{Error, Lease, TopicPartition, lock};
+use crate::fetch::{Consumer, ConsumerEvent, Mark, PartitionStream};
+use crate::record::{Record, Records};
+
+/// The handler of one partition, with whatever state it keeps. See [`RunLoop::per_partition`].
+pub trait Handler: Send + 'static {
+    /// Handles the partition's next record.
+    fn handle(&mut self, record: Record<'_>) -> impl Future<Output = Handled> + Send;
+
+    /// Called last, when the partition is taken away or the loop stops. A revocation waits for it. With
+    /// [`Verdict::Done`], the records that were done without commit are marked.
+    fn finish(&mut self) -> impl Future<Output = Handled> + Send {
+        async { Ok(Verdict::DoneWithoutCommit) }
+    }
+}
+
+trait Handle {
+    async fn handle(&mut self, partition: &TopicPartition, record: Record<'_>) -> Handled;
+}
+
+struct ByClosure<F>(F);
+
+impl<F: AsyncFnMut(&TopicPartition, Record<'_>) -> Handled> Handle for ByClosure<F> {
+    #[inline]
+    async fn handle(&mut self, partition: &TopicPartition, record: Record<'_>) -> Handled {
+        (self.0)(partition, record).await
+    }
+}
+
+struct ByHandler<H>(H);
+
+impl<H: Handler> Handle for ByHandler<H> {
+    #[inline]
+    async fn handle(&mut self, _: &TopicPartition, record: Record<'_>) -> Handled {
+        self.0.handle(record).await
+    }
+}
+
+impl RunLoop {
+    /// Calls `handler` for each record, one at a time, on the calling task.
+    pub async fn each_record(
+        self,
+        mut consumer: Consumer,
+        handler: impl AsyncFnMut(&TopicPartition, Record<'_>) -> Handled,
+    ) -> Result<Stopped, Error> {
+        let (progress, consumer, mut handler) = (consumer.progress(), &mut consumer, ByClosure(handler));
+        let work = |shift: Arc<Shift>| async move {
+            while let Some(event) = shift.next(consumer).await? {
+                if let ConsumerEvent::Records(records) = event {
+                    walk(&shift, &records, &mut handler).await?;
+                }
+            }
+            Ok(())
+        };
+        self.supervise(progress, work).await
+    }
+
+    /// Makes a handler each time that a partition is assigned, and runs it on a task of its own until the
+    /// partition is taken away.
+    pub async fn per_partition<H: Handler>(
+        self,
+        consumer: Consumer,
+        mut make: impl FnMut(&TopicPartition) -> H,
+    ) -> Result<Stopped, Error> {
+        let partitions = &mut consumer.into_partitions();
+        let progress = partitions.progress();
+        let work = |shift: Arc<Shift>| async move {
+            loop {
+                match shift.stopper.unless_stopped(partitions.next()).await.unwrap_or(Ok(None)) {
+                    Ok(Some(stream)) => shift.spawn(tend(shift.clone(), make(stream.partition()), stream)),
+                    Err(error) if is_passing(&error) => {}
+                    other => return other.map(drop),
+                }
+            }
+        };
+        self.supervise(progress, work).await
+    }
+}
+
+async fn tend(shift: Arc<Shift>, handler: impl Handler, mut stream: PartitionStream) {
+    let work = async {
+        let (mut handler, mut passed) = (ByHandler(handler), None);
+        loop {
+            stream.taker.give_way().await;
+            match shift.screen(shift.stopper.unless_stopped(poll_fn(|cx| stream.poll_event(cx))).await)? {
+                Some(Some(ConsumerEvent::Records(records))) => {
+                    passed = walk(&shift, &records, &mut handler).await?.or(passed)
+                }
+                Some(None) => break,
+                _ => {}
+            }
+        }
+        match handler.0.finish().await {
+            Ok(Verdict::Done) => passed.into_iter().for_each(|mark| _ = shift.progress.mark(mark)),
+            Ok(Verdict::DoneWithoutCommit) => {}
+            Ok(Verdict::Stop) => shift.stopper.stop(),
+            Ok(Verdict::Retry(problem) | Verdict::DeadLetter(problem)) | Err(Failure(problem)) => {
+                return Err(Error::Handler { at: None, problem: problem.into() });
+            }
+        }
+        Ok(())
+    };
+    shift.attend(work).await;
+    if shift.stopper.is_stopped() {
+        lock(&shift.parked).push(stream);
+    }
+}
+
+/// Marks what has been done, also if the handler panics or is cut off.
+struct Tally<'a> {
+    shift: &'a Shift,
+    lease: Lease,
+    done_to: Option<i64>,
+    count: u64,
+}
+
+impl Tally<'_> {
+    fn mark(&mut self) {
+        self.done_to
+            .take()
+            .into_iter()
+            .for_each(|offset| _ = self.shift.progress.mark(Mark::at(self.lease, offset)));
+        self.shift.handled.fetch_add(std::mem::take(&mut self.count), Relaxed);
+    }
+}
+
+impl Drop for Tally<'_> {
+    fn drop(&mut self) {
+        self.mark();
+    }
+}
+
+/// Handles a chunk, as far as it is wanted. Returns the point up to which it got.
+async fn walk(shift: &Shift, records: &Records, handler: &mut impl Handle) -> Result<Option<Mark>, Error> {
+    let (partition, lease, _busy) = (records.topic_partition(), records.lease(), shift.busy());
+    let (mut tally, is_wanted) =
+        (Tally { shift, lease, done_to: None, count: 0 }, || shift.progress.is_reading_only(lease));
+    let (mut alerts, mut reached) = (None, None);
+    'records: for record in records {
+        let now = shift.progress.alerts();
+        if alerts.replace(now) != Some(now) {
+            tally.mark();
+            if !is_wanted() {
+                break;
+            }
+        }
+        if shift.stopper.is_stopped() {
+            break;
+        }
+        for attempt in 0.. {
+            let next = match handler.handle(partition, record).await {
+                Ok(Verdict::Done) => Next::Mark,
+                other => {
+                    tally.mark();
+                    shift.follow(other, attempt, std::iter::once((partition, record)), is_wanted).await?
+                }
+            };
+            match next {
+                Next::Again => continue,
+                Next::Mark => tally.done_to = Some(record.offset() + 1),
+                Next::Pass => {}
+                Next::Halt => break 'records,
+            }
+            break;
+        }
+        (tally.count, reached) = (tally.count + 1, Some(record.offset() + 1));
+    }
+    Ok(reached.map(|offset| Mark::at(lease, offset)))
+}

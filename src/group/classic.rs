@@ -1,0 +1,401 @@
+//! Membership under the classic protocol.
+//!
+//! ```text
+//! Out ──▶ Preparing ──▶ Joining ──▶ (Assigning, as leader) ──▶ Syncing ──▶ Stable
+//!  ▲          ▲─────────────────── a rebalance ────────────────────┴──────────┘
+//!  └── Leaving ◀── from any state, once every partition has been given up
+//! ```
+//!
+//! Heartbeats go on beside a join, so that a member which keeps its partitions learns if it is dropped.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::assignor::{GroupView, Subscriber};
+use super::coordinator::{Asked, FAREWELL};
+use super::seat::Wish;
+use super::{Common, Turn, formats, leader};
+use crate::base::{Branch, Error, ErrorCode, Instant, TopicPartition, millis};
+use crate::conn::Terms;
+use crate::wire::heartbeat::HeartbeatRequest;
+use crate::wire::join_group::{JoinGroupRequest, JoinGroupRequestProtocol, JoinGroupResponse};
+use crate::wire::leave_group::{LeaveGroupRequest, MemberIdentity};
+use crate::wire::sync_group::{SyncGroupRequest, SyncGroupRequestAssignment, SyncGroupResponse};
+
+const PROTOCOL_TYPE: &str = "consumer";
+
+#[derive(Default)]
+pub(super) struct Classic {
+    state: State,
+    /// With the generation that it was sent in.
+    heartbeat: Option<(Asked<HeartbeatRequest>, i32)>,
+    heartbeat_at: Instant,
+    /// How often the present join or sync has been sent.
+    attempts: u32,
+    /// What we asked for in the last join.
+    topics: BTreeSet<Arc<str>>,
+    /// As leader: the group's topics, and their sizes when they were assigned.
+    led: Option<(BTreeSet<Arc<str>>, Vec<usize>)>,
+    catalog_version: u64,
+    /// The last assignment and its generation, for assignors that keep to it.
+    previous: (Vec<TopicPartition>, i32),
+}
+
+#[derive(Default)]
+enum State {
+    #[default]
+    Out,
+    Preparing,
+    Joining(Option<Asked<JoinGroupRequest>>),
+    /// Waits for fresh metadata. A static leader that has only come back assigns nothing (KIP-814).
+    Assigning {
+        assignor: String,
+        members: Vec<Subscriber>,
+        skips: bool,
+    },
+    Syncing(SyncGroupRequest, Option<Asked<SyncGroupRequest>>),
+    Stable,
+    Leaving(Instant, Option<Asked<LeaveGroupRequest>>),
+}
+
+impl Classic {
+    pub fn is_out(&self) -> bool {
+        matches!(self.state, State::Out)
+    }
+
+    pub fn step(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<(), Error> {
+        let is_going = matches!(self.state, State::Out | State::Leaving(..));
+        if common.seat.wish != Wish::In && common.seat.has_let_go() && !is_going {
+            (self.state, self.heartbeat) = (State::Leaving(turn.alarm.now + FAREWELL, None), None);
+        }
+        self.take_heartbeat(common, turn)?;
+        while let Some(next) = self.advance(common, turn)? {
+            self.enter(next, common);
+        }
+        self.send_heartbeat(common, turn)
+    }
+
+    fn enter(&mut self, state: State, common: &mut Common) {
+        match &state {
+            State::Preparing if !common.settings.is_cooperative() => common.seat.assign([]),
+            State::Preparing => {
+                let topics = common.catalog.subscribed.as_ref();
+                common.seat.keep(|partition| topics.is_some_and(|topics| topics.contains(&partition.topic)));
+            }
+            State::Out => (common.seat.member_id, common.seat.generation) = (String::new(), -1),
+            _ => {}
+        }
+        (self.state, self.attempts) = (state, 0);
+    }
+
+    /// The next state, if this one is over.
+    fn advance(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<Option<State>, Error> {
+        let wants_in = common.seat.wish == Wish::In;
+        match &mut self.state {
+            State::Out => Ok(wants_in.then_some(State::Preparing)),
+            State::Preparing => {
+                let is_ready = wants_in && common.seat.has_let_go() && common.catalog.subscribed.is_some();
+                Ok(is_ready.then_some(State::Joining(None)))
+            }
+            State::Joining(_) => self.join(common, turn),
+            State::Assigning { .. } if !common.catalog.is_fresh => Ok(None),
+            State::Assigning { assignor, members, skips } => {
+                let topics = leader::topics_of(members);
+                let sync = assign(assignor, std::mem::take(members), *skips, &topics, common)?;
+                self.led = Some((topics.clone(), leader::sizes(&topics, &common.catalog)));
+                Ok(Some(State::Syncing(sync, None)))
+            }
+            State::Syncing(..) => self.sync(common, turn),
+            State::Stable => Ok(self.is_outdated(common).then_some(State::Preparing)),
+            State::Leaving(deadline, asked) => {
+                Ok(leave(*deadline, asked, common, turn).then_some(State::Out))
+            }
+        }
+    }
+
+    fn is_outdated(&mut self, Common { catalog, .. }: &Common) -> bool {
+        std::mem::replace(&mut self.catalog_version, catalog.version) != catalog.version
+            && (catalog.subscribed.as_ref().is_some_and(|topics| *topics != self.topics)
+                || self.led.as_ref().is_some_and(|(topics, sizes)| leader::sizes(topics, catalog) != *sizes))
+    }
+
+    /// A join or a sync may be held for minutes, or may have been lost. It is safe to repeat, so it is,
+    /// at doubling intervals.
+    /// Versions before `first_static` would drop the instance id.
+    fn held(&mut self, first_static: i16, common: &Common) -> Terms {
+        let wait = (common.settings.session_timeout / 2).saturating_mul(1 << self.attempts.min(5));
+        self.attempts += 1;
+        Terms {
+            wait,
+            oldest: if common.settings.instance_id.is_some() { first_static } else { 0 },
+            ..Terms::default()
+        }
+    }
+
+    fn join(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<Option<State>, Error> {
+        loop {
+            let State::Joining(Some(asked)) = &mut self.state else {
+                let Some(address) = common.coordinator.find(turn)? else { return Ok(None) };
+                let (request, terms) = (self.join_request(common)?, self.held(5, common));
+                self.state =
+                    State::Joining(Some(common.coordinator.ask(address, request, terms, terms.wait, turn)));
+                continue;
+            };
+            let sent_at = asked.sent_at;
+            let Some(result) = common.coordinator.take(asked, |it| it.error_code, turn) else {
+                return Ok(None);
+            };
+            self.state = State::Joining(None);
+            match result {
+                Ok(response) => return self.handle_join(response, sent_at, common, turn).map(Some),
+                Err(error) => self.handle_failure(error, sent_at, common, turn)?,
+            }
+        }
+    }
+
+    /// Only a request that has waited its time out makes the next one wait longer.
+    fn handle_failure(
+        &mut self,
+        error: Error,
+        sent_at: Instant,
+        common: &Common,
+        turn: &Turn<'_>,
+    ) -> Result<(), Error> {
+        if turn.alarm.now < sent_at + common.settings.session_timeout / 2 {
+            self.attempts = self.attempts.saturating_sub(1);
+        }
+        if error.is_retriable() { Ok(()) } else { Err(error) }
+    }
+
+    fn join_request(&mut self, common: &mut Common) -> Result<JoinGroupRequest, Error> {
+        let Common { settings, seat, catalog, .. } = common;
+        // What we do not claim now may go to another member, so it must not be taken later.
+        let owned = &seat.owned;
+        seat.assigned.retain(|partition| owned.contains(partition));
+        (self.topics, self.led) = (catalog.subscribed.clone().unwrap_or_default(), None);
+        let member = Subscriber {
+            topics: self.topics.iter().map(|name| name.to_string()).collect(),
+            owned: seat.owned.iter().cloned().collect(),
+            generation: seat.generation,
+            rack: settings.rack.clone(),
+            ..Default::default()
+        };
+        let protocols = settings.assignors.iter().map(|assignor| {
+            let user_data =
+                leader::guarded(&**assignor, || assignor.user_data(&self.previous.0, self.previous.1))?;
+            let metadata = formats::write_subscription(Subscriber { user_data, ..member.clone() });
+            Ok(JoinGroupRequestProtocol { name: assignor.name().into(), metadata })
+        });
+        Ok(JoinGroupRequest {
+            group_id: settings.id.to_string(),
+            session_timeout_ms: millis(settings.session_timeout),
+            rebalance_timeout_ms: millis(settings.rebalance_timeout()),
+            member_id: seat.member_id.clone(),
+            group_instance_id: settings.instance_id.clone(),
+            protocol_type: PROTOCOL_TYPE.into(),
+            protocols: protocols.collect::<Result<_, Error>>()?,
+            reason: None,
+        })
+    }
+
+    fn handle_join(
+        &mut self,
+        response: JoinGroupResponse,
+        sent_at: Instant,
+        common: &mut Common,
+        turn: &mut Turn<'_>,
+    ) -> Result<State, Error> {
+        let JoinGroupResponse { error_code, member_id, generation_id, leader, protocol_name, .. } = response;
+        if error_code == ErrorCode::MEMBER_ID_REQUIRED {
+            common.seat.member_id = member_id;
+            return Ok(State::Joining(None));
+        } else if error_code != ErrorCode::NONE {
+            common.coordinator.back_off(turn);
+            return handle_refusal(error_code, common, turn);
+        }
+        let (assignor, leads) = (protocol_name.unwrap_or_default(), leader == member_id);
+        (common.seat.member_id, common.seat.generation) = (member_id, generation_id);
+        common.seat.confirm(sent_at, common.settings.session_timeout, true, &common.settings);
+        let members = leader::read_members(response.members);
+        common.catalog.set_others(leader::topics_of(&members));
+        if !leads {
+            return Ok(State::Syncing(sync_request(&assignor, Vec::new(), common), None));
+        }
+        common.catalog.refresh();
+        turn.cluster.turn_again();
+        Ok(State::Assigning { assignor, members, skips: response.skip_assignment })
+    }
+
+    fn sync(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<Option<State>, Error> {
+        loop {
+            let State::Syncing(request, under_way) = &mut self.state else { return Ok(None) };
+            let Some(asked) = under_way else {
+                let Some(address) = common.coordinator.find(turn)? else { return Ok(None) };
+                let (request, terms) = (std::mem::take(request), self.held(3, common));
+                let asked = common.coordinator.ask(address, request.clone(), terms, terms.wait, turn);
+                self.state = State::Syncing(request, Some(asked));
+                continue;
+            };
+            let sent_at = asked.sent_at;
+            let Some(result) = common.coordinator.take(asked, |it| it.error_code, turn) else {
+                return Ok(None);
+            };
+            *under_way = None;
+            match result {
+                Ok(response) => return self.handle_sync(&response, sent_at, common, turn).map(Some),
+                Err(error) => self.handle_failure(error, sent_at, common, turn)?,
+            }
+        }
+    }
+
+    fn handle_sync(
+        &mut self,
+        response: &SyncGroupResponse,
+        sent_at: Instant,
+        common: &mut Common,
+        turn: &mut Turn<'_>,
+    ) -> Result<State, Error> {
+        if response.error_code != ErrorCode::NONE {
+            return handle_refusal(response.error_code, common, turn);
+        }
+        let Common { seat, settings, coordinator, .. } = common;
+        let partitions = formats::read_assignment(&response.assignment).map_err(|problem| {
+            let words = format!("the leader's assignment cannot be read: {problem}");
+            coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words))
+        })?;
+        seat.confirm(sent_at, settings.session_timeout, true, settings);
+        // A static member that comes back with other topics is given its old share until it joins again.
+        let is_foreign = partitions.iter().any(|partition| !self.topics.contains(&partition.topic));
+        let is_ours = |it: &&TopicPartition| it.partition >= 0 && self.topics.contains(&it.topic);
+        seat.assign(partitions.iter().filter(is_ours).cloned());
+        (self.previous, self.catalog_version) = ((partitions, seat.generation), 0);
+        self.heartbeat_at = sent_at + settings.heartbeat_interval();
+        // Others wait for what we claimed and did not get, and have it once we join again (KIP-429).
+        let must_let_go = !seat.owned.is_subset(&seat.assigned);
+        Ok(if must_let_go || is_foreign { State::Preparing } else { State::Stable })
+    }
+
+    fn send_heartbeat(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<(), Error> {
+        let Common { seat, settings, coordinator, .. } = common;
+        let is_needed = match self.state {
+            State::Out | State::Leaving(..) => false,
+            State::Joining(_) => !seat.owned.is_empty(),
+            _ => true,
+        };
+        if !is_needed
+            || seat.generation < 0
+            || self.heartbeat.is_some()
+            || !seat.nudged && !turn.alarm.passed(self.heartbeat_at)
+        {
+            return Ok(());
+        }
+        let Some(address) = coordinator.find(turn)? else { return Ok(()) };
+        let request = HeartbeatRequest {
+            group_id: settings.id.to_string(),
+            generation_id: seat.generation,
+            member_id: seat.member_id.clone(),
+            group_instance_id: settings.instance_id.clone(),
+        };
+        let asked = coordinator.ask(address, request, Terms::default(), settings.session_timeout / 3, turn);
+        (self.heartbeat, seat.nudged) = (Some((asked, seat.generation)), false);
+        self.take_heartbeat(common, turn)
+    }
+
+    fn take_heartbeat(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<(), Error> {
+        self.heartbeat.take_if(|(_, generation)| *generation != common.seat.generation);
+        let Some((asked, _)) = &mut self.heartbeat else { return Ok(()) };
+        let Some(result) = common.coordinator.take(asked, |it| it.error_code, turn) else { return Ok(()) };
+        let (sent_at, settings) = (asked.sent_at, &common.settings);
+        self.heartbeat = None;
+        let code = match result {
+            Ok(response) => response.error_code,
+            Err(error) => return if error.is_retriable() { Ok(()) } else { Err(error) },
+        };
+        self.heartbeat_at = sent_at + settings.heartbeat_interval();
+        if matches!(code, ErrorCode::NONE | ErrorCode::REBALANCE_IN_PROGRESS) {
+            common.seat.confirm(sent_at, settings.session_timeout, code == ErrorCode::NONE, settings);
+        }
+        match (code, &self.state) {
+            (ErrorCode::NONE, _) | (ErrorCode::ILLEGAL_GENERATION, State::Joining(_)) => {}
+            (ErrorCode::REBALANCE_IN_PROGRESS, state) if !matches!(state, State::Stable) => {}
+            _ => {
+                let next = handle_refusal(code, common, turn)?;
+                self.enter(next, common);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What follows an answer that neither succeeds nor is worth repeating.
+fn handle_refusal(code: ErrorCode, common: &mut Common, turn: &mut Turn<'_>) -> Result<State, Error> {
+    match code {
+        ErrorCode::REBALANCE_IN_PROGRESS => {}
+        ErrorCode::ILLEGAL_GENERATION | ErrorCode::UNKNOWN_MEMBER_ID => {
+            turn.cluster.surroundings.reached(Branch::MemberExpelled);
+            common.seat.expel();
+            if code == ErrorCode::UNKNOWN_MEMBER_ID {
+                common.seat.member_id.clear();
+            }
+        }
+        _ => return Err(common.coordinator.error(code, None)),
+    }
+    Ok(State::Preparing)
+}
+
+fn assign(
+    name: &str,
+    members: Vec<Subscriber>,
+    skips: bool,
+    topics: &BTreeSet<Arc<str>>,
+    common: &Common,
+) -> Result<SyncGroupRequest, Error> {
+    let Some(assignor) = common.settings.assignors.iter().find(|assignor| assignor.name() == name) else {
+        let words = format!("the coordinator chose the assignor {name:?}, which was not offered");
+        return Err(common.coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words)));
+    };
+    let known = topics
+        .iter()
+        .filter_map(|name| Some((name.clone(), common.catalog.topics.get(name)?.partitions.clone())));
+    let group = GroupView { members, topics: known.collect() };
+    let shares = if skips { Vec::new() } else { leader::assign(&**assignor, &group)? };
+    let assignments = group.members.into_iter().zip(shares).map(|(member, share)| {
+        SyncGroupRequestAssignment { member_id: member.id, assignment: formats::write_assignment(share) }
+    });
+    Ok(sync_request(name, assignments.collect(), common))
+}
+
+fn sync_request(
+    assignor: &str,
+    assignments: Vec<SyncGroupRequestAssignment>,
+    common: &Common,
+) -> SyncGroupRequest {
+    SyncGroupRequest {
+        group_id: common.settings.id.to_string(),
+        generation_id: common.seat.generation,
+        member_id: common.seat.member_id.clone(),
+        group_instance_id: common.settings.instance_id.clone(),
+        protocol_type: Some(PROTOCOL_TYPE.into()),
+        protocol_name: Some(assignor.into()),
+        assignments,
+    }
+}
+
+/// Returns whether it is over, one way or another.
+fn leave(
+    deadline: Instant,
+    asked: &mut Option<Asked<LeaveGroupRequest>>,
+    common: &mut Common,
+    turn: &mut Turn<'_>,
+) -> bool {
+    let Common { seat, settings, coordinator, .. } = common;
+    if seat.member_id.is_empty() || seat.wish == (Wish::Out { keeps_place: true }) {
+        return true;
+    }
+    let request = || {
+        let (member_id, group_instance_id) = (seat.member_id.clone(), settings.instance_id.clone());
+        let members = vec![MemberIdentity { member_id: member_id.clone(), group_instance_id, reason: None }];
+        LeaveGroupRequest { group_id: settings.id.to_string(), member_id, members }
+    };
+    coordinator.tell(asked, request, |response| response.error_code, deadline, turn)
+}

@@ -1,0 +1,221 @@
+//! One seeded run of a group: members come, go and crash while records arrive.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use fastrand::Rng;
+use futures_util::future::{Either, join_all, select};
+use kafka_sansio::assignor::{CooperativeSticky, RoundRobin, Sticky};
+use kafka_sansio::run_loop::Stopper;
+use kafka_sansio::sim::{CommitEntry, FaultKind, Release, Simulator};
+use kafka_sansio::{ConsumerBuilder, Error, GroupProtocol, Message, TopicPartition};
+
+use super::members::{GroupHistory, Member};
+use super::workload::one_of;
+use super::world::{RECOVERY, Tally, configure, some_kinds};
+
+const GROUP: &str = "g";
+
+#[derive(Clone)]
+struct World {
+    sim: Simulator,
+    topics: Vec<String>,
+    history: Arc<Mutex<GroupHistory>>,
+    /// Which assignor or protocol the group has.
+    kind: u8,
+    is_static: bool,
+    /// Nothing goes wrong, so nothing may be repeated.
+    is_calm: bool,
+    healed: Arc<AtomicBool>,
+    over: Stopper,
+    crashes: Arc<AtomicU64>,
+}
+
+pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: &mut Rng) -> Tally {
+    sim.cluster(|cluster| {
+        cluster.set_group_timing(Duration::from_millis(one_of(&[500, 3000], rng)), Duration::from_secs(12))
+    });
+    let world = World {
+        sim: sim.clone(),
+        topics,
+        history: Arc::default(),
+        kind: rng.u8(..if release == Release::V4_4 { 9 } else { 5 }),
+        is_static: release > Release::V2_1 && rng.u8(..4) == 0,
+        is_calm: rng.u8(..5) == 0,
+        healed: Arc::default(),
+        over: Stopper::new(),
+        crashes: Arc::default(),
+    };
+    let members: Vec<_> =
+        (0..rng.usize(2..=4)).map(|seat| sim.spawn(world.clone().keep_seat(seat, rng.fork()))).collect();
+    let (feeding, watching) = (sim.spawn(world.clone().feed(rng.fork())), sim.spawn(world.clone().watch()));
+    let keeps_records =
+        |kind| !world.is_calm && (FaultKind::TRANSIENT.contains(&kind) || kind == FaultKind::FinalError);
+    sim.disturb(&some_kinds(keeps_records, rng), Duration::from_secs(rng.u64(10..=30))).await;
+    world.healed.store(true, Relaxed);
+    let finishing = async {
+        let ends = feeding.await;
+        world.await_recovery(&ends).await;
+        world.over.stop();
+        (join_all(members).await, watching.await, ends).2
+    };
+    let ends = sim
+        .timeout(RECOVERY, finishing)
+        .await
+        .expect("the group has not caught up long after the faults ended");
+    let history = world.history.lock().unwrap();
+    sim.cluster(|cluster| check(&history, cluster.commits(), world.is_calm));
+    Tally {
+        sent: ends.values().sum::<i64>() as usize,
+        read: history.finished.len(),
+        crashes: world.crashes.load(Relaxed),
+    }
+}
+
+impl World {
+    /// Returns where each partition that has records ends.
+    async fn feed(self, mut rng: Rng) -> BTreeMap<TopicPartition, i64> {
+        let mut ends = BTreeMap::new();
+        while !self.healed.load(Relaxed) {
+            let topic = one_of(&self.topics, &mut rng);
+            let partition = TopicPartition::new(
+                &*topic,
+                rng.i32(0..self.sim.cluster(|cluster| cluster.partitions(&topic))),
+            );
+            let messages: Vec<_> = (0..rng.usize(1..=6))
+                .map(|_| Message::new([b'x'; 200].to_vec()).key(rng.u8(..5).to_string()))
+                .collect();
+            ends.insert(
+                partition.clone(),
+                messages.len() as i64 + self.sim.cluster(|cluster| cluster.append(partition, messages)),
+            );
+            self.sim.sleep(Duration::from_millis(one_of(&[0, 20, 300], &mut rng))).await;
+        }
+        ends
+    }
+
+    async fn watch(self) {
+        while self.over.unless_stopped(self.sim.sleep(Duration::from_millis(100))).await.is_some() {
+            self.history.lock().unwrap().owned();
+        }
+    }
+
+    /// Every partition has an owner, and all of it has been committed.
+    async fn await_recovery(&self, ends: &BTreeMap<TopicPartition, i64>) {
+        let count = self.sim.cluster(|cluster| {
+            self.topics.iter().map(|topic| cluster.partitions(topic) as usize).sum::<usize>()
+        });
+        let is_committed = |(partition, end): (&TopicPartition, &i64)| {
+            let has_it = |commit: &CommitEntry| commit.partition == *partition && commit.offset == *end;
+            self.sim.cluster(|cluster| cluster.commits().iter().rev().any(has_it))
+        };
+        while self.history.lock().unwrap().owned().len() < count || !ends.iter().all(is_committed) {
+            self.sim.sleep(Duration::from_millis(500)).await;
+        }
+    }
+
+    fn configure(&self, builder: ConsumerBuilder, seat: usize, rng: &mut Rng) -> ConsumerBuilder {
+        let mut time = |choices: &[u64]| Duration::from_millis(one_of(choices, rng));
+        let builder =
+            (builder.group(GROUP).session_timeout(time(&[6000, 10_000])).commit_interval(time(&[100, 5000])))
+                .max_poll_interval(time(if self.is_calm { &[300_000] } else { &[4000, 20_000] }))
+                .buffer_bytes(one_of(&[3000, 1 << 20], rng))
+                .max_unacknowledged(one_of(&[5, 1000], rng))
+                .commit_records(one_of(&[3, 1000], rng));
+        let builder = if self.is_static { builder.instance_id(format!("seat-{seat}")) } else { builder };
+        match self.kind {
+            0 => builder,
+            1 => builder.assignor(RoundRobin),
+            2 => builder.assignor(Sticky),
+            3 | 4 => builder.assignor(CooperativeSticky),
+            _ => builder.group_protocol(GroupProtocol::Consumer),
+        }
+    }
+
+    /// Runs one member after another, each as a process.
+    async fn keep_seat(self, seat: usize, mut rng: Rng) {
+        while self
+            .over
+            .unless_stopped(self.sim.sleep(Duration::from_millis(one_of(&[10, 500, 3000], &mut rng))))
+            .await
+            .is_some()
+        {
+            let (process, stopper) = (self.sim.process(), Stopper::new());
+            let mut living =
+                process.spawn(self.clone().live(process.clone(), seat, stopper.clone(), rng.fork()));
+            let lifetime = async {
+                self.sim.sleep(Duration::from_millis(rng.u64(..25_000))).await;
+                if self.healed.load(Relaxed) {
+                    std::future::pending().await
+                }
+            };
+            let ended = match select(&mut living, Box::pin(self.over.unless_stopped(lifetime))).await {
+                Either::Left((ended, _)) => Some(ended),
+                Either::Right(_) => None,
+            };
+            if ended.is_none() && !self.is_calm && !self.healed.load(Relaxed) && rng.bool() {
+                self.crashes.fetch_add(1, Relaxed);
+            } else {
+                stopper.stop();
+                let ended = if let Some(ended) = ended { ended } else { living.await };
+                self.sim.note(format_args!("the member in seat {seat} ends: {ended:?}"));
+                assert!(ended.is_ok() || !self.is_calm, "a member has failed with no fault: {ended:?}");
+            }
+            process.crash();
+        }
+    }
+
+    async fn live(self, sim: Simulator, seat: usize, stopper: Stopper, mut rng: Rng) -> Result<(), Error> {
+        let run = sim.run_loop(configure(&sim, &mut rng).0).await?;
+        let own = run.stopper();
+        sim.spawn(async move { (stopper.stopped().await, own.stop()) });
+        let builder = self.configure(run.client().consumer(), seat, &mut rng);
+        let consumer = if rng.u8(..4) == 0 {
+            builder.subscribe_pattern("topic-.*")
+        } else {
+            builder.subscribe(&self.topics)
+        }
+        .await?;
+        self.history.lock().unwrap().members.push(consumer.progress());
+        let delays: &[u64] = if self.is_calm || rng.bool() {
+            &[0, 0, 1, 30]
+        } else {
+            &[0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 30, 30, 30, 30, 300, 5000]
+        };
+        let way = rng.u8(..7);
+        sim.note(format_args!("the member in seat {seat} consumes in way {way}"));
+        let delays = if self.healed.load(Relaxed) { &[0] } else { delays };
+        Member { sim, history: self.history, rng: Arc::new(Mutex::new(rng)), delays }
+            .run(run, consumer, way)
+            .await
+    }
+}
+
+fn check(history: &GroupHistory, commits: &[CommitEntry], is_calm: bool) {
+    let (mut finished, mut marks) =
+        (history.finished.iter().peekable(), BTreeMap::<_, (BTreeSet<i64>, i64, i64)>::new());
+    for CommitEntry { at, partition, offset, is_late, .. } in commits {
+        while let Some((partition, offset, _)) = finished.next_if(|(.., finished_at)| finished_at <= at) {
+            let (done, prefix, _) = marks.entry(partition).or_default();
+            assert!(
+                done.insert(*offset) || !is_calm,
+                "offset {offset} of {partition} was repeated with no fault"
+            );
+            *prefix = (*prefix..).find(|offset| !done.contains(offset)).unwrap();
+        }
+        let (_, prefix, before) = marks.entry(partition).or_default();
+        assert!(
+            offset <= prefix,
+            "{offset} was committed for {partition} at {at:?}, and {prefix} was not finished"
+        );
+        assert!(
+            offset >= before || *is_late,
+            "the commit for {partition} stepped back from {before} to {offset} at {at:?}"
+        );
+        // A member that loaded its offset before a late commit knows nothing of that one.
+        *before = if *is_late { (*before).min(*offset) } else { *offset };
+    }
+    assert!(finished.next().is_none() || !is_calm, "a record was repeated after the last commit");
+}
