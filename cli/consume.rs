@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use kafka_sansio::{ClientEvent, ClientEvents, Consumer, ConsumerEvent, OutOfRange, Start};
+use kafka_sansio::run_loop::Stopper;
+use kafka_sansio::{
+    ClientEvent, ClientEvents, Consumer, ConsumerBuilder, ConsumerEvent, Error, Mark, OutOfRange, Start,
+};
 
 use crate::{Connection, json};
 
@@ -18,7 +21,10 @@ pub struct Options {
     /// The partition [default: all of them]
     #[arg(short, long)]
     partition: Option<i32>,
-    /// Where to start: beginning, end, or an offset
+    /// The consumer group to join, resume from and commit to. With -p it is not joined
+    #[arg(short = 'G', long)]
+    group: Option<String>,
+    /// Where to start, if a group has committed nothing: beginning, end, or an offset
     #[arg(short, long, default_value = "beginning", value_parser = parse_start, allow_negative_numbers = true)]
     offset: Start,
     /// Stop after this many records
@@ -63,38 +69,69 @@ pub async fn run(options: Options) -> Result<()> {
         Policy::Earliest => OutOfRange::Earliest,
         Policy::Latest => OutOfRange::Latest,
     });
-    let consumer = match options.partition {
-        Some(partition) => builder.assign([(&options.topic, partition)]),
-        None => builder.assign_all(&options.topic),
+    let builder = options.group.iter().fold(builder, ConsumerBuilder::group);
+    let consumer = match (options.partition, &options.group) {
+        (Some(partition), _) => builder.assign([(&options.topic, partition)]),
+        (None, Some(_)) => builder.subscribe([&options.topic]),
+        (None, None) => builder.assign_all(&options.topic),
     };
     let (mut consumer, mut out) = (consumer.await?, BufWriter::with_capacity(256 << 10, io::stdout()));
-    let printed = print(&mut consumer, &options, &mut out).await;
+    let stopper = Stopper::new();
+    #[cfg(unix)]
+    if options.group.is_some() {
+        stopper.stop_on_signals()?;
+    }
+    let printed = print(&mut consumer, &options, &stopper, &mut out).await;
     let flushed = out.flush();
     client.close().await?;
     printed.and(Ok(flushed?))
 }
 
-async fn print(consumer: &mut Consumer, options: &Options, out: &mut impl Write) -> Result<()> {
+async fn print(
+    consumer: &mut Consumer,
+    options: &Options,
+    stopper: &Stopper,
+    out: &mut impl Write,
+) -> Result<()> {
     let (mut left, mut unfinished) =
         (options.count.unwrap_or(usize::MAX), BTreeSet::from_iter(consumer.assignment()));
-    while left > 0 && !(options.exit_at_end && unfinished.is_empty()) {
-        let mut event = consumer.try_next()?;
-        if event.is_none() {
+    while left > 0 && !stopper.is_stopped() {
+        let mut event = consumer.try_next();
+        if matches!(event, Ok(None)) {
             out.flush()?;
-            event = consumer.next().await?;
+            event = stopper.unless_stopped(consumer.next()).await.unwrap_or(Ok(None));
         }
-        match event {
+        // Whoever reads our output has been slow. The consumer joins again by itself.
+        if matches!(event, Err(Error::Stalled { .. })) {
+            continue;
+        }
+        match event? {
             Some(ConsumerEvent::Records(records)) => {
+                let mut last = None;
                 for record in records.iter().take(left) {
                     match options.json {
                         true => json::write(out, &records, &record)?,
                         false => out.write_all(record.value().unwrap_or_default())?,
                     }
                     out.write_all(b"\n")?;
+                    last = Some(record);
+                }
+                if let (Some(_), Some(last)) = (&options.group, last) {
+                    out.flush()?;
+                    consumer.mark(Mark::after(&records, &last));
                 }
                 left = left.saturating_sub(records.len());
             }
-            Some(ConsumerEvent::End { partition, .. }) => _ = unfinished.remove(&partition),
+            Some(ConsumerEvent::End { partition, .. }) => {
+                unfinished.remove(&partition);
+                if options.exit_at_end && unfinished.is_empty() {
+                    break;
+                }
+            }
+            Some(ConsumerEvent::Assigned(partitions)) => unfinished.extend(partitions),
+            Some(ConsumerEvent::Revoking(_) | ConsumerEvent::Lost(_)) => {
+                unfinished = &unfinished & &BTreeSet::from_iter(consumer.assignment());
+            }
             Some(_) => {}
             None => break,
         }
@@ -109,6 +146,7 @@ async fn report(mut events: ClientEvents) {
             ClientEvent::AllBrokersDown => "all brokers are down; still trying".into(),
             ClientEvent::Reconnected => "connected again".into(),
             ClientEvent::PositionReset { partition, reason } => format!("moved {partition}: {reason}"),
+            ClientEvent::Stalled(error) | ClientEvent::CommitFailed(error) => error.to_string(),
             _ => continue,
         };
         _ = writeln!(io::stderr(), "ksio: {words}");

@@ -9,11 +9,12 @@ mod topics;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
-use kafka_sansio::Client;
 use kafka_sansio::sim::{Cluster, EmbeddedBroker};
+use kafka_sansio::{Client, Config};
 
 /// Produce to, consume from and manage Apache Kafka
 #[derive(Parser)]
@@ -39,11 +40,25 @@ struct Connection {
     /// The bootstrap list: HOST:PORT, or several apart by commas
     #[arg(short, long)]
     brokers: String,
+    /// Set a property. There is one: metadata.max.age.ms
+    #[arg(short = 'X', value_name = "KEY=VALUE", value_parser = parse_property)]
+    max_ages: Vec<Duration>,
+}
+
+fn parse_property(text: &str) -> Result<Duration> {
+    let (key, value) = text.split_once('=').context("give KEY=VALUE")?;
+    ensure!(
+        key.trim().eq_ignore_ascii_case("metadata.max.age.ms"),
+        "the only property is metadata.max.age.ms"
+    );
+    Ok(Duration::from_millis(value.trim().parse()?))
 }
 
 impl Connection {
     async fn open(&self) -> Result<Client> {
-        Ok(kafka_sansio::tokio::connect(kafka_sansio::Config::new(&self.brokers).client_id("ksio")).await?)
+        let config = Config::new(&self.brokers).client_id("ksio");
+        Ok(kafka_sansio::tokio::connect(self.max_ages.iter().copied().fold(config, Config::metadata_max_age))
+            .await?)
     }
 }
 

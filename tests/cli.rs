@@ -109,6 +109,7 @@ fn each_failure_is_named_and_exits_non_zero() {
         ("produce -t missing", String::new(), "\"missing\" does not exist"),
         ("produce -t a -z brotli", String::new(), "brotli"),
         ("consume -t a -o 99", String::new(), "out of range"),
+        ("topics list -X linger.ms=5", String::new(), "metadata.max.age.ms"),
         ("topics create a", String::new(), "exists already"),
         ("topics create a/b", String::new(), "not a valid topic name"),
     ];
@@ -131,4 +132,26 @@ fn a_line_is_sent_and_printed_while_the_input_is_still_open() {
     drop(consuming.stdout.take());
     writeln!(producing.stdin.take().unwrap(), "into a closed pipe").unwrap();
     assert!(producing.wait().unwrap().success() && consuming.wait().unwrap().success());
+}
+
+#[test]
+fn a_group_resumes_after_what_was_printed_and_commits_and_leaves_on_a_signal() {
+    let (broker, brokers) = broker();
+    ksio(&brokers, "produce -t a", "0\n1\n2\n").unwrap();
+    let runs =
+        ["-c 1", "-e", "-e"].map(|flag| ksio(&brokers, &format!("consume -t a -G g {flag}"), "").unwrap());
+    assert_eq!(runs, ["0\n", "1\n2\n", ""]);
+    for (partition, signal) in [(1, "INT"), (2, "TERM")] {
+        let mut member = spawn(&format!("consume -t a -G g -X metadata.max.age.ms=100 -b {brokers}"));
+        ksio(&brokers, "produce -t a -p 0", "first").unwrap();
+        assert_eq!(first_line(&mut member), "first");
+        broker.cluster(|cluster| cluster.grow_topic("a", partition + 1));
+        ksio(&brokers, &format!("produce -t a -p {partition}"), "new").unwrap();
+        assert_eq!(first_line(&mut member), "new");
+        Command::new("sh").args(["-c", &format!("kill -s {signal} {}", member.id())]).status().unwrap();
+        assert!(member.wait().unwrap().success());
+        let left =
+            broker.cluster(|cluster| (cluster.committed("g", ("a", partition)), cluster.group_members("g")));
+        assert_eq!(left, (Some(1), 0));
+    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::shift::{Shift, first};
 use super::verdict::Next;
-use super::{Handled, RunLoop, Stopped};
+use super::{Failed, Handled, RunLoop, Stopped};
 use crate::base::Error;
 use crate::fetch::{Consumer, ConsumerEvent};
 use crate::record::Records;
@@ -22,7 +22,7 @@ impl RunLoop {
         max_records: usize,
         max_wait: Duration,
         mut handler: impl AsyncFnMut(&[Records]) -> Handled,
-    ) -> Result<Stopped, Error> {
+    ) -> Result<Stopped, Failed> {
         let (progress, consumer) = (consumer.progress(), &mut consumer);
         let work = |shift: Arc<Shift>| async move {
             Error::require(max_records > 0, "max_records", "it must be at least 1")?;
@@ -127,7 +127,7 @@ impl Batch<'_> {
                 next => {
                     self.chunks
                         .iter()
-                        .filter(|_| matches!(next, Next::Mark))
+                        .filter(|_| shift.marks(&next))
                         .for_each(|records| _ = progress.mark(records));
                     shift.handled.fetch_add(self.records as u64, Relaxed);
                     self.keep(|_| false);

@@ -1,13 +1,14 @@
 //! Handlers that take one record at a time, in the order of its partition.
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::shift::{Shift, is_passing};
 use super::verdict::Next;
-use super::{Failure, Handled, RunLoop, Stopped, Verdict};
-use crate::base::{Error, Lease, TopicPartition, lock};
+use super::{Failed, Failure, Handled, RunLoop, Stopped, Verdict};
+use crate::base::{Error, Lease, TopicPartition, lock, pending};
 use crate::fetch::{Consumer, ConsumerEvent, Mark, PartitionStream};
 use crate::record::{Record, Records};
 
@@ -51,7 +52,7 @@ impl RunLoop {
         self,
         mut consumer: Consumer,
         handler: impl AsyncFnMut(&TopicPartition, Record<'_>) -> Handled,
-    ) -> Result<Stopped, Error> {
+    ) -> Result<Stopped, Failed> {
         let (progress, consumer, mut handler) = (consumer.progress(), &mut consumer, ByClosure(handler));
         let work = |shift: Arc<Shift>| async move {
             while let Some(event) = shift.next(consumer).await? {
@@ -70,13 +71,26 @@ impl RunLoop {
         self,
         consumer: Consumer,
         mut make: impl FnMut(&TopicPartition) -> H,
-    ) -> Result<Stopped, Error> {
+    ) -> Result<Stopped, Failed> {
         let partitions = &mut consumer.into_partitions();
         let progress = partitions.progress();
         let work = |shift: Arc<Shift>| async move {
+            let mut last_tasks = BTreeMap::new();
             loop {
                 match shift.stopper.unless_stopped(partitions.next()).await.unwrap_or(Ok(None)) {
-                    Ok(Some(stream)) => shift.spawn(tend(shift.clone(), make(stream.partition()), stream)),
+                    Ok(Some(stream)) => {
+                        let (handler, (running, ended)) = (make(stream.partition()), pending::<(), Error>());
+                        let (own, before) =
+                            (shift.clone(), last_tasks.insert(stream.partition().clone(), ended));
+                        shift.spawn(async move {
+                            // The handler of an earlier lease may have outstayed it.
+                            if let Some(before) = before {
+                                own.stopper.unless_stopped(before).await;
+                            }
+                            tend(own, handler, stream).await;
+                            running.send(Ok(()));
+                        });
+                    }
                     Err(error) if is_passing(&error) => {}
                     other => return other.map(drop),
                 }
@@ -147,8 +161,12 @@ async fn walk(shift: &Shift, records: &Records, handler: &mut impl Handle) -> Re
     let (mut alerts, mut reached) = (None, None);
     'records: for record in records {
         let now = shift.progress.alerts();
-        if alerts.replace(now) != Some(now) {
+        if alerts != Some(now) {
             tally.mark();
+            // A handler that blocks would keep the request to stop from being seen.
+            if alerts.replace(now).is_some() {
+                shift.progress.yield_now().await;
+            }
             if !is_wanted() {
                 break;
             }
@@ -166,9 +184,9 @@ async fn walk(shift: &Shift, records: &Records, handler: &mut impl Handle) -> Re
             };
             match next {
                 Next::Again => continue,
-                Next::Mark => tally.done_to = Some(record.offset() + 1),
-                Next::Pass => {}
                 Next::Halt => break 'records,
+                next if shift.marks(&next) => tally.done_to = Some(record.offset() + 1),
+                _ => {}
             }
             break;
         }

@@ -8,9 +8,9 @@ use std::task::{Context, Poll, Waker};
 
 use super::shift::Shift;
 use super::verdict::Next;
-use super::{Handled, RunLoop, Stopped};
-use crate::base::{Error, lock};
-use crate::fetch::{Ack, Consumer, ConsumerEvent};
+use super::{Failed, Handled, RunLoop, Stopped};
+use crate::base::{Error, Lease, lock};
+use crate::fetch::{Ack, Consumer, ConsumerEvent, Work};
 use crate::record::{OwnedRecord, Records};
 
 const QUEUED_PER_WORKER: usize = 16;
@@ -26,7 +26,7 @@ impl RunLoop {
         mut consumer: Consumer,
         workers: usize,
         handler: impl Fn(OwnedRecord) -> F + Send + Sync + 'static,
-    ) -> Result<Stopped, Error>
+    ) -> Result<Stopped, Failed>
     where
         F: Future<Output = Handled> + Send + 'static,
     {
@@ -47,7 +47,9 @@ impl RunLoop {
                     ConsumerEvent::Records(records) => {
                         _ = shift.stopper.unless_stopped(feed.admit(records, &shift)).await
                     }
-                    ConsumerEvent::Assigned(_) => lock(&feed.0).keys.retain(|_, waiting| waiting.is_some()),
+                    ConsumerEvent::Assigned(_) => {
+                        lock(&feed.0).halted.retain(|_, lease| shift.progress.holds(*lease))
+                    }
                     _ => {}
                 }
             }
@@ -57,8 +59,8 @@ impl RunLoop {
     }
 }
 
-/// A lease's id, and a hash of the key. Keys that share a hash merely take turns.
-type Key = (i64, u32);
+/// A partition's number in the consumer, and a hash of the key. Keys that share a hash merely take turns.
+type Key = (u32, u32);
 
 struct Job {
     record: OwnedRecord,
@@ -69,9 +71,10 @@ struct Job {
 #[derive(Default)]
 struct Queue {
     ready: VecDeque<Job>,
-    /// For each key that has a job ready or running, those behind it. It is `None` if a job was left
-    /// unfinished, so that no later one may run.
-    keys: BTreeMap<Key, Option<VecDeque<Job>>>,
+    /// For each key that has a job ready or running, those behind it.
+    keys: BTreeMap<Key, VecDeque<Job>>,
+    /// Keys whose job was left unfinished under a lease, so that no later one of that lease may run.
+    halted: BTreeMap<Key, Lease>,
     /// The records and bytes in hand, and the most that there may be.
     load: (usize, usize),
     limits: (usize, usize),
@@ -95,7 +98,7 @@ impl Feed {
                 && queue.load.1 < queue.limits.1
                 && let Some((record, ack)) = jobs.next()
             {
-                let key = record.key().map(|key| (lease.id(), crc_fast::crc32_iscsi(key)));
+                let key = record.key().map(|key| (lease.slot, crc_fast::crc32_iscsi(key)));
                 woken.extend(queue.push(Job { record, ack, key }));
             }
             queue.feeder = Some(cx.waker().clone());
@@ -123,11 +126,11 @@ impl Queue {
         let size = job.record.encoded().len();
         let waker = match job.key.and_then(|key| self.keys.get_mut(&key)) {
             Some(waiting) => {
-                waiting.as_mut()?.push_back(job);
+                waiting.push_back(job);
                 None
             }
             None => {
-                self.keys.extend(job.key.map(|key| (key, Some(VecDeque::new()))));
+                self.keys.extend(job.key.map(|key| (key, VecDeque::new())));
                 self.ready.push_back(job);
                 self.idle.pop_first().map(|(_, waker)| waker)
             }
@@ -136,35 +139,32 @@ impl Queue {
         waker
     }
 
-    /// Takes a job out of the count, and lets its key go on if it is `finished`. Returns the feeder, if it
-    /// is time to wake that.
+    /// Takes a job out of the count, and lets its key go on. Returns the feeder, if it is time to wake that.
     fn retire(&mut self, record: &OwnedRecord, key: Option<Key>, finished: bool) -> Option<Waker> {
-        let mut behind = key.and_then(|key| self.keys.remove(&key)).flatten().unwrap_or_default();
-        let dropped = behind.iter().filter(|_| !finished).map(|job| &job.record);
-        for record in dropped.chain([record]) {
-            self.load = (self.load.0 - 1, self.load.1 - record.encoded().len());
-        }
-        match (key, behind.pop_front()) {
-            (Some(key), _) if !finished => _ = self.keys.insert(key, None),
-            // It goes first, since it has waited longest and may be holding the mark back.
-            (Some(key), Some(next)) => {
-                self.ready.push_front(next);
-                self.keys.insert(key, Some(behind));
+        self.load = (self.load.0 - 1, self.load.1 - record.encoded().len());
+        if let Some(key) = key {
+            self.halted.extend((!finished).then_some((key, record.lease())));
+            match self.keys.get_mut(&key).and_then(VecDeque::pop_front) {
+                // It goes first, since it has waited longest and may be holding the mark back.
+                Some(next) => self.ready.push_front(next),
+                None => _ = self.keys.remove(&key),
             }
-            _ => {}
         }
         let has_room = self.load.0 <= self.limits.0 / 2 && self.load.1 <= self.limits.1 / 2;
         self.feeder.take_if(|_| has_room || self.ready.is_empty())
     }
 
-    fn poll_job(&mut self, worker: usize, cx: &Context<'_>) -> Poll<Option<Job>> {
+    /// The next job, and whether its key is halted.
+    fn poll_job(&mut self, worker: usize, cx: &Context<'_>) -> Poll<Option<(bool, Job)>> {
         self.idle.remove(&worker);
         match self.ready.pop_front() {
             None if !self.is_closed => {
                 self.idle.insert(worker, cx.waker().clone());
                 Poll::Pending
             }
-            job => Poll::Ready(job),
+            job => Poll::Ready(job.map(|job| {
+                (job.key.and_then(|key| self.halted.get(&key)) == Some(&job.record.lease()), job)
+            })),
         }
     }
 }
@@ -175,10 +175,14 @@ async fn serve<F: Future<Output = Handled>>(
     worker: usize,
     handler: &(impl Fn(OwnedRecord) -> F + Sync),
 ) -> Result<(), Error> {
-    while let Some(Job { record, ack, key }) = poll_fn(|cx| lock(queue).poll_job(worker, cx)).await {
+    while let Some((is_halted, Job { record, mut ack, key })) =
+        poll_fn(|cx| lock(queue).poll_job(worker, cx)).await
+    {
         let (lease, mut attempt, _busy) = (record.lease(), 0, shift.busy());
-        let mut next = if shift.progress.holds(lease) { Next::Again } else { Next::Halt };
+        let mut next = if !is_halted && shift.progress.holds(lease) { Next::Again } else { Next::Halt };
+        let mut passes_before = 0;
         while matches!(next, Next::Again) {
+            passes_before = shift.passes.load(Relaxed);
             let (handled, records) = (
                 handler(record.clone()).await,
                 std::iter::once((record.topic_partition(), record.as_record())),
@@ -187,11 +191,12 @@ async fn serve<F: Future<Output = Handled>>(
             attempt += 1;
         }
         let finished = !matches!(next, Next::Halt);
-        match next {
-            Next::Mark => _ = ack.done(),
-            Next::Pass => ack.pass(),
-            _ => drop(ack),
-        }
+        ack.settle(match next {
+            Next::Mark => Work::Done(passes_before),
+            Next::Buried => Work::Done(0),
+            Next::Pass => Work::Passed(shift.passes.load(Relaxed)),
+            Next::Again | Next::Halt => Work::Dropped,
+        });
         shift.handled.fetch_add(finished.into(), Relaxed);
         let feeder = lock(queue).retire(&record, key, finished);
         feeder.into_iter().for_each(Waker::wake);

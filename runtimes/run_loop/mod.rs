@@ -37,7 +37,7 @@ pub use stopper::Stopper;
 pub use verdict::{Failure, Handled, Verdict};
 
 use super::driver::{BoxFuture, Runtime};
-use crate::base::TopicPartition;
+use crate::base::{Error, TopicPartition};
 use crate::engine::Client;
 
 /// A client, and how to run a handler on one of its consumers. Each adapter's `run_loop` function makes one,
@@ -65,17 +65,35 @@ struct Policy {
 }
 
 /// How a loop has ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stopped {
     /// How many records the handler was done with, dead letters included.
     pub handled: u64,
     /// How many records went to the dead-letter topic.
     pub dead_letters: u64,
-    /// Offsets that were taken from the consumer and are not committed. They will be read again.
+    /// Offsets that were taken from the consumer and are not marked. They will be read again.
     pub unfinished: Vec<(TopicPartition, Range<i64>)>,
     /// Whether a handler was cut off, because it had not finished in time.
     pub timed_out: bool,
+}
+
+/// Why a loop could not go on, or could not stop cleanly.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{cause}")]
+#[non_exhaustive]
+pub struct Failed {
+    /// The first thing that went wrong.
+    pub cause: Error,
+    /// How far it got. If the last commit is what failed, the records marked since the one before will be
+    /// read again too.
+    pub stopped: Stopped,
+}
+
+impl From<Failed> for Error {
+    fn from(failed: Failed) -> Self {
+        failed.cause
+    }
 }
 
 impl RunLoop {

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use super::{Policy, RunLoop, Stopped, Stopper};
+use super::{Failed, Policy, RunLoop, Stopped, Stopper};
 use crate::base::{Error, Pending, TopicPartition, lock, pending};
 use crate::fetch::{Consumer, ConsumerEvent, PartitionStream, Progress};
 use crate::produce::Topic;
@@ -56,6 +56,8 @@ pub(super) struct Shift {
     pub dead_letters: Option<Topic>,
     pub handled: AtomicU64,
     pub dead: AtomicU64,
+    /// How often a handler has been done without commit.
+    pub passes: AtomicU64,
     /// Streams whose tasks have stopped. Dropping one would undo what the report is to tell.
     pub parked: Mutex<Vec<PartitionStream>>,
     /// Set when handlers have had their time.
@@ -92,18 +94,21 @@ impl RunLoop {
         self,
         progress: Progress,
         work: impl FnOnce(Arc<Shift>) -> F,
-    ) -> Result<Stopped, Error>
+    ) -> Result<Stopped, Failed>
     where
         F: Future<Output = Result<(), Error>>,
     {
         let Self { client, executor, stopper, policy, hooks, stop_when } = self;
         progress.flush_before_commits();
-        let dead_letters = policy
-            .dead_letters
-            .as_ref()
+        let dead_letters = (policy.dead_letters.as_ref())
             .map(|name| client.producer().build().map(|it| it.topic(name)))
-            .transpose()?;
-        let (handled, dead, parked, cut_off, tasks, failure, busy) = Default::default();
+            .transpose()
+            .map_err(|cause| Failed { cause, stopped: Stopped::default() })?;
+        if let Some(asked) = stop_when {
+            let stopper = stopper.clone();
+            executor.spawn(Box::pin(async move { (stopper.unless_stopped(asked).await, stopper.stop()).1 }));
+        }
+        let (handled, dead, passes, parked, cut_off, tasks, failure, busy) = Default::default();
         let on_end = Mutex::new(hooks.end);
         let shift = Arc::new(Shift {
             executor,
@@ -113,6 +118,7 @@ impl RunLoop {
             dead_letters,
             handled,
             dead,
+            passes,
             parked,
             cut_off,
             on_end,
@@ -132,7 +138,7 @@ impl RunLoop {
             shift.stopper.stop();
             shift.join().await;
         };
-        let (timed_out, since) = shift.finish(working, hooks.idle, stop_when).await;
+        let (timed_out, since) = shift.finish(working, hooks.idle).await;
         let (unfinished, timeout) = (shift.progress.unmarked(), shift.policy.stop_timeout);
         shift.progress.give_up_on_acks();
         let closing = async {
@@ -148,32 +154,22 @@ impl RunLoop {
         };
         let closed = first(closing, late).await;
         lock(&shift.parked).clear();
-        match (shift.failure.get(), closed) {
+        let (handled, dead_letters) = (shift.handled.load(Relaxed), shift.dead.load(Relaxed));
+        let stopped = Stopped { handled, dead_letters, unfinished, timed_out };
+        match (shift.failure.get().cloned(), closed) {
             // The close tells which records were lost, and why.
-            (None | Some(Error::OutputLost), Err(error)) => Err(error),
-            (Some(error), _) => Err(error.clone()),
-            (None, Ok(())) => Ok(Stopped {
-                handled: shift.handled.load(Relaxed),
-                dead_letters: shift.dead.load(Relaxed),
-                unfinished,
-                timed_out,
-            }),
+            (None | Some(Error::OutputLost), Err(cause)) | (Some(cause), _) => Err(Failed { cause, stopped }),
+            (None, Ok(())) => Ok(stopped),
         }
     }
 }
 
 impl Shift {
     /// Returns whether the work was cut off, and when the stop began.
-    async fn finish(
-        &self,
-        working: impl Future<Output = ()>,
-        idle: Option<IdleHook>,
-        stop_when: Option<BoxFuture<()>>,
-    ) -> (bool, Instant) {
+    async fn finish(&self, working: impl Future<Output = ()>, idle: Option<IdleHook>) -> (bool, Instant) {
         let (mut since, timeout) = (None, self.policy.stop_timeout);
         let timing = async {
-            let asked = stop_when.unwrap_or_else(|| Box::pin(std::future::pending()));
-            self.stopper.unless_stopped(first(asked, self.attend(self.watch_idleness(idle)))).await;
+            self.stopper.unless_stopped(self.attend(self.watch_idleness(idle))).await;
             self.stopper.stop();
             since = Some(self.executor.now());
             self.executor.sleep(timeout / 10 * 7).await;

@@ -35,7 +35,8 @@ pub enum Verdict {
     /// Mark it.
     Done,
     /// Go on and mark nothing. A later `Done` in the same partition covers it, so a handler that gathers
-    /// records can say this until it has written them.
+    /// records can say this until it has written them. Only a call that begins after this one has ended
+    /// covers it, and a dead letter does not.
     DoneWithoutCommit,
     /// Call the handler again after a wait, with this reason if it is in vain. Once the
     /// [retries](super::RunLoop::retries) are used up, it is a dead letter.
@@ -50,6 +51,8 @@ pub(super) enum Next {
     Again,
     Mark,
     Pass,
+    /// It is done with, and says nothing of records that were passed before it.
+    Buried,
     /// It stays unfinished, because the loop is stopping or its partition is going.
     Halt,
 }
@@ -65,16 +68,24 @@ impl Shift {
     ) -> Result<Next, Error> {
         match handled.unwrap_or_else(|Failure(reason)| Verdict::Retry(reason)) {
             Verdict::Done => Ok(Next::Mark),
-            Verdict::DoneWithoutCommit => Ok(Next::Pass),
+            Verdict::DoneWithoutCommit => {
+                self.passes.fetch_add(1, Relaxed);
+                Ok(Next::Pass)
+            }
             Verdict::Retry(_) if attempt < self.policy.retries => Ok(self.wait(attempt, is_wanted).await),
             Verdict::Retry(reason) | Verdict::DeadLetter(reason) => {
-                self.bury(records, &reason).await.map(|()| Next::Mark)
+                self.bury(records, &reason).await.map(|()| Next::Buried)
             }
             Verdict::Stop => {
                 self.stopper.stop();
                 Ok(Next::Halt)
             }
         }
+    }
+
+    /// Whether a record that is done with in this way is marked, where records are handled in order.
+    pub(super) fn marks(&self, next: &Next) -> bool {
+        matches!(next, Next::Mark) || matches!(next, Next::Buried) && self.passes.load(Relaxed) == 0
     }
 
     async fn wait(&self, attempt: u32, is_wanted: impl Fn() -> bool) -> Next {

@@ -32,6 +32,8 @@ pub(super) struct Committer {
     next_at: Option<Instant>,
     retry_at: Option<Instant>,
     failures: u32,
+    /// How many attempts in a row have failed for one of the causes that [`DOUBTFUL_TRIES`] is about.
+    doubts: u32,
     obstacle: Option<Error>,
     /// The final error that has been reported since the last success.
     reported: Option<Error>,
@@ -75,22 +77,18 @@ impl Committer {
         }
     }
 
-    /// Drops the marks of a partition that is no longer ours, and tells whoever waits for them.
-    pub fn forget(&mut self, slot: Slot, shelf: &mut Shelf) -> Vec<(Reply<()>, Error)> {
+    /// Drops the marks of a partition that is no longer ours, and if any was not stored, returns the error
+    /// and who waits to hear it.
+    pub fn forget(&mut self, slot: Slot, shelf: &mut Shelf) -> Option<(Error, Vec<Reply<()>>)> {
         let is_lost = shelf.dirty.contains(&slot) || self.carries(|carried| carried == slot);
         if let State::Flushing(commits, _) | State::Ready(commits) = &mut self.state {
             commits.retain(|commit| commit.lease.slot as Slot != slot);
         }
         shelf.forget_mark(slot);
-        if !is_lost {
-            return Vec::new();
-        }
-        let error = Error::NotAssigned(shelf.cursors[slot].partition.clone());
-        self.covered
-            .drain(..)
-            .chain(self.waiting.drain(..))
-            .map(|waiter| (waiter.reply, error.clone()))
-            .collect()
+        is_lost.then(|| {
+            let waiters = self.covered.drain(..).chain(self.waiting.drain(..));
+            (Error::NotAssigned(shelf.cursors[slot].partition.clone()), waiters.map(|it| it.reply).collect())
+        })
     }
 
     pub fn step(&mut self, parts: &mut Parts<'_>, turn: &mut Turn<'_>) {
@@ -119,7 +117,7 @@ impl Committer {
                 Some(Ok(true)) => State::Ready(std::mem::take(commits)),
                 Some(_) => {
                     let (commits, error) = (std::mem::take(commits), Error::OutputLost);
-                    self.ban = (self.failures >= DOUBTFUL_TRIES).then(|| error.clone());
+                    self.ban = (self.doubts >= DOUBTFUL_TRIES).then(|| error.clone());
                     parts.shared.supply(|shelf| commits.iter().for_each(|commit| _ = restore(commit, shelf)));
                     self.conclude(Some(error), None, parts, turn);
                     State::Idle
@@ -206,11 +204,7 @@ impl Committer {
                     .for_each(|slot| shelf.cursors[slot].marks.committed = Some(commit.committed.offset));
                 continue;
             };
-            let is_unknown = matches!(
-                error.code(),
-                Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION | ErrorCode::UNKNOWN_TOPIC_ID)
-            );
-            if is_unknown && self.failures >= DOUBTFUL_TRIES {
+            if is_unknown(&error) && self.doubts >= DOUBTFUL_TRIES {
                 lasting = lasting.or(Some(error));
             } else if restore(commit, &mut shelf) {
                 *(if parts.group.may_pass(&error) { &mut passing } else { &mut lasting }) =
@@ -233,6 +227,9 @@ impl Committer {
             turn.cluster.turn_again();
         }
         self.failures = if passing.is_some() { self.failures.saturating_add(1) } else { 0 };
+        let is_doubtful =
+            passing.as_ref().is_some_and(|error| *error == Error::OutputLost || is_unknown(error));
+        self.doubts = if is_doubtful { self.doubts + 1 } else { 0 };
         self.obstacle = passing;
         if self.obstacle.is_some() {
             turn.cluster.surroundings.reached(Branch::CommitRetried);
@@ -251,6 +248,10 @@ impl Committer {
         }
         self.reported = lasting;
     }
+}
+
+fn is_unknown(error: &Error) -> bool {
+    matches!(error.code(), Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION | ErrorCode::UNKNOWN_TOPIC_ID))
 }
 
 /// Makes a mark that was not stored due again. Returns whether it is still wanted.

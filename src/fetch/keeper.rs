@@ -116,8 +116,9 @@ impl Keeper {
             shared.supply(|shelf| shelf.end(Err(error)));
             turn.cluster.turn_again();
         }
-        if self.group.is_out() {
+        if self.group.is_out() && !self.unsubscribers.is_empty() {
             self.unsubscribers.drain(..).for_each(|then| then.send(Ok(())));
+            turn.cluster.turn_again();
         }
         self.loader.step(shared, &mut self.group, turn)
     }
@@ -158,9 +159,9 @@ impl Keeper {
         })
     }
 
-    /// A subscription takes effect once its topics are known to exist.
+    /// A subscription takes effect once its topics are known to exist, and an unsubscription before it is over.
     fn follow_subscription(&mut self, turn: &mut Turn<'_>) {
-        let Some((_, watches, since, _)) = &self.proposed else { return };
+        let (Some((_, watches, since, _)), []) = (&self.proposed, &*self.unsubscribers) else { return };
         let found = watches
             .iter()
             .map(|watch| Some(turn.cluster.find_topic(watch, 0, *since, turn.alarm)?.map(drop)));
@@ -200,6 +201,7 @@ impl Keeper {
                 let leased = (0..shelf.cursors.len())
                     .filter(|slot| shelf.cursors[*slot].mode != Mode::Unassigned)
                     .collect();
+                shelf.cursors.iter_mut().for_each(|cursor| cursor.in_doubt = cursor.mode != Mode::Unassigned);
                 announce(shelf, leased, Notice::Lost);
             });
             self.let_go_unasked();
@@ -297,8 +299,8 @@ impl Keeper {
         if result.is_ok() && is_dirty {
             *stage = Stage::Finishing(now);
         } else {
-            self.closed = self.close_by.map(|_| result);
             let slots = std::mem::take(slots);
+            self.note_closing(result);
             self.release(slots);
         }
         turn.cluster.turn_again();
@@ -317,7 +319,17 @@ impl Keeper {
             }
         });
         self.handover.take_if(|handover| handover.slots.is_empty());
-        told.into_iter().for_each(|(reply, error)| reply.send(Err(error)));
+        for (error, replies) in told {
+            replies.into_iter().for_each(|reply| reply.send(Err(error.clone())));
+            self.note_closing(Err(error));
+        }
+    }
+
+    /// The first failure to commit while closing is what the close reports.
+    fn note_closing(&mut self, result: Result<(), Error>) {
+        if self.close_by.is_some() && !matches!(self.closed, Some(Err(_))) {
+            self.closed = Some(result);
+        }
     }
 }
 

@@ -61,6 +61,8 @@ pub(super) struct Marks {
     first_number: u64,
     /// How many of those someone may yet finish.
     pub outstanding: usize,
+    /// The stamp of the latest work that was passed and that no mark covers, or zero.
+    last_pass: u64,
 }
 
 struct Tracked {
@@ -69,13 +71,14 @@ struct Tracked {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Work {
+pub(crate) enum Work {
     Open,
     /// Nobody will finish it, and nothing may be marked past it.
     Dropped,
-    Done,
+    /// It is a mark, unless work before it was passed with a later stamp than this one's.
+    Done(u64),
     /// It is no mark, and holds none back.
-    Passed,
+    Passed(u64),
 }
 
 impl Marks {
@@ -155,8 +158,12 @@ impl Shelf {
         cursor.marks.span = (marked < to).then_some((marked, to));
         cursor.lease.era = cursor.lease.era.wrapping_add(1);
         for tracked in cursor.marks.tracked.iter_mut().filter(|tracked| tracked.offsets.1 > to) {
-            cursor.marks.outstanding -= usize::from(tracked.state == Work::Open);
-            tracked.state = Work::Passed;
+            if tracked.offsets.0 < to {
+                tracked.offsets.1 = to;
+            } else {
+                cursor.marks.outstanding -= usize::from(tracked.state == Work::Open);
+                tracked.state = Work::Passed(0);
+            }
         }
         self.mark_finished(slot);
     }
@@ -203,17 +210,29 @@ impl Shelf {
     }
 
     fn mark_finished(&mut self, slot: Slot) {
-        let (cursor, was_full, mut end) = (&mut self.cursors[slot], self.tracking_room <= 0, None);
+        let (cursor, mut freed, mut end) = (&mut self.cursors[slot], 0, None);
         while let Some(first) =
-            cursor.marks.tracked.pop_front_if(|first| matches!(first.state, Work::Done | Work::Passed))
+            cursor.marks.tracked.pop_front_if(|first| matches!(first.state, Work::Done(_) | Work::Passed(_)))
         {
-            end = (first.state == Work::Done).then_some(first.offsets.1).or(end);
+            match first.state {
+                Work::Done(stamp) if stamp >= cursor.marks.last_pass => {
+                    (end, cursor.marks.last_pass) = (Some(first.offsets.1), 0)
+                }
+                Work::Passed(stamp) => cursor.marks.last_pass = cursor.marks.last_pass.max(stamp),
+                _ => {}
+            }
             cursor.marks.first_number += 1;
-            self.tracking_room += 1;
+            freed += 1;
         }
         if let Some(mark) = end.map(|end| Mark::at(cursor.lease, end)) {
             self.mark(mark);
         }
+        self.free_tracking(freed);
+    }
+
+    pub fn free_tracking(&mut self, count: usize) {
+        let was_full = self.tracking_room <= 0;
+        self.tracking_room += count as isize;
         if was_full && self.tracking_room > 0 {
             self.wake_streams();
         }

@@ -37,6 +37,7 @@ pub use event::{ConsumerEvent, Revocation};
 pub(crate) use fetcher::Fetcher;
 pub use lag::Lag;
 pub use marks::Mark;
+pub(crate) use marks::Work;
 pub use once::{FetchLimits, FetchResult};
 pub(crate) use once::{fetch_once, watermarks};
 pub use progress::{Ack, Progress};

@@ -180,15 +180,10 @@ impl fmt::Debug for Progress {
 impl Ack {
     /// Says that the work is finished. It returns false if that no longer counts, as a mark does.
     pub fn done(mut self) -> bool {
-        self.settle(Work::Done)
+        self.settle(Work::Done(u64::MAX))
     }
 
-    /// Marks nothing, and lets later marks pass.
-    pub(crate) fn pass(mut self) {
-        self.settle(Work::Passed);
-    }
-
-    fn settle(&mut self, state: Work) -> bool {
+    pub(crate) fn settle(&mut self, state: Work) -> bool {
         self.0
             .take()
             .is_some_and(|(shared, lease, number)| shared.change(|shelf| shelf.settle(lease, number, state)))

@@ -207,8 +207,9 @@ impl Shelf {
     pub fn end_lease(&mut self, slot: Slot) {
         self.halt(slot, Mode::Unassigned);
         let cursor = &mut self.cursors[slot];
-        self.tracking_room += cursor.marks.end_lease() as isize;
+        let tracked = cursor.marks.end_lease();
         (cursor.held, cursor.in_doubt, cursor.stream, cursor.watermarks) = (false, false, None, None);
+        self.free_tracking(tracked);
     }
 
     /// The slot of a partition that has a lease.

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use super::assignor::{GroupView, Subscriber};
 use super::coordinator::{Asked, FAREWELL};
+use super::formats::Sizes;
 use super::seat::Wish;
 use super::{Common, Turn, formats, leader};
 use crate::base::{Branch, Error, ErrorCode, Instant, TopicPartition, millis};
@@ -34,8 +35,10 @@ pub(super) struct Classic {
     attempts: u32,
     /// What we asked for in the last join.
     topics: BTreeSet<Arc<str>>,
-    /// As leader: the group's topics, and their sizes when they were assigned.
-    led: Option<(BTreeSet<Arc<str>>, Vec<usize>)>,
+    /// What we have said we own, in any join since the last assignment.
+    claimed: BTreeSet<TopicPartition>,
+    /// Set while we lead.
+    led: Option<Sizes>,
     catalog_version: u64,
     /// The last assignment and its generation, for assignors that keep to it.
     previous: (Vec<TopicPartition>, i32),
@@ -100,9 +103,8 @@ impl Classic {
             State::Joining(_) => self.join(common, turn),
             State::Assigning { .. } if !common.catalog.is_fresh => Ok(None),
             State::Assigning { assignor, members, skips } => {
-                let topics = leader::topics_of(members);
-                let sync = assign(assignor, std::mem::take(members), *skips, &topics, common)?;
-                self.led = Some((topics.clone(), leader::sizes(&topics, &common.catalog)));
+                let sizes = self.led.insert(leader::sizes(&leader::topics_of(members), &common.catalog));
+                let sync = assign(assignor, std::mem::take(members), *skips, sizes, common)?;
                 Ok(Some(State::Syncing(sync, None)))
             }
             State::Syncing(..) => self.sync(common, turn),
@@ -116,7 +118,8 @@ impl Classic {
     fn is_outdated(&mut self, Common { catalog, .. }: &Common) -> bool {
         std::mem::replace(&mut self.catalog_version, catalog.version) != catalog.version
             && (catalog.subscribed.as_ref().is_some_and(|topics| *topics != self.topics)
-                || self.led.as_ref().is_some_and(|(topics, sizes)| leader::sizes(topics, catalog) != *sizes))
+                || catalog.is_fresh
+                    && self.led.as_ref().is_some_and(|sizes| leader::sizes(sizes.keys(), catalog) != *sizes))
     }
 
     /// A join or a sync may be held for minutes, or may have been lost. It is safe to repeat, so it is,
@@ -161,7 +164,7 @@ impl Classic {
         common: &Common,
         turn: &Turn<'_>,
     ) -> Result<(), Error> {
-        if turn.alarm.now < sent_at + common.settings.session_timeout / 2 {
+        if !was_held(sent_at, common, turn) {
             self.attempts = self.attempts.saturating_sub(1);
         }
         if error.is_retriable() { Ok(()) } else { Err(error) }
@@ -173,6 +176,7 @@ impl Classic {
         let owned = &seat.owned;
         seat.assigned.retain(|partition| owned.contains(partition));
         (self.topics, self.led) = (catalog.subscribed.clone().unwrap_or_default(), None);
+        self.claimed.extend(seat.owned.iter().cloned());
         let member = Subscriber {
             topics: self.topics.iter().map(|name| name.to_string()).collect(),
             owned: seat.owned.iter().cloned().collect(),
@@ -243,6 +247,10 @@ impl Classic {
             *under_way = None;
             match result {
                 Ok(response) => return self.handle_sync(&response, sent_at, common, turn).map(Some),
+                // A new coordinator may not know this generation, and would expel us for naming it.
+                Err(error) if error.is_retriable() && !was_held(sent_at, common, turn) => {
+                    return Ok(Some(State::Preparing));
+                }
                 Err(error) => self.handle_failure(error, sent_at, common, turn)?,
             }
         }
@@ -258,12 +266,17 @@ impl Classic {
         if response.error_code != ErrorCode::NONE {
             return handle_refusal(response.error_code, common, turn);
         }
-        let Common { seat, settings, coordinator, .. } = common;
-        let partitions = formats::read_assignment(&response.assignment).map_err(|problem| {
+        let Common { seat, settings, coordinator, catalog } = common;
+        let (partitions, sizes) = formats::read_assignment(&response.assignment).map_err(|problem| {
             let words = format!("the leader's assignment cannot be read: {problem}");
             coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words))
         })?;
         seat.confirm(sent_at, settings.session_timeout, true, settings);
+        if let Some(sizes) = sizes.filter(|sizes| self.led.as_ref() != Some(sizes)) {
+            catalog.set_others(self.led.insert(sizes).keys().cloned().collect());
+            catalog.refresh();
+            turn.cluster.turn_again();
+        }
         // A static member that comes back with other topics is given its old share until it joins again.
         let is_foreign = partitions.iter().any(|partition| !self.topics.contains(&partition.topic));
         let is_ours = |it: &&TopicPartition| it.partition >= 0 && self.topics.contains(&it.topic);
@@ -271,7 +284,7 @@ impl Classic {
         (self.previous, self.catalog_version) = ((partitions, seat.generation), 0);
         self.heartbeat_at = sent_at + settings.heartbeat_interval();
         // Others wait for what we claimed and did not get, and have it once we join again (KIP-429).
-        let must_let_go = !seat.owned.is_subset(&seat.assigned);
+        let must_let_go = !std::mem::take(&mut self.claimed).is_subset(&seat.assigned);
         Ok(if must_let_go || is_foreign { State::Preparing } else { State::Stable })
     }
 
@@ -327,6 +340,10 @@ impl Classic {
     }
 }
 
+fn was_held(sent_at: Instant, common: &Common, turn: &Turn<'_>) -> bool {
+    turn.alarm.now >= sent_at + common.settings.session_timeout / 2
+}
+
 /// What follows an answer that neither succeeds nor is worth repeating.
 fn handle_refusal(code: ErrorCode, common: &mut Common, turn: &mut Turn<'_>) -> Result<State, Error> {
     match code {
@@ -347,20 +364,24 @@ fn assign(
     name: &str,
     members: Vec<Subscriber>,
     skips: bool,
-    topics: &BTreeSet<Arc<str>>,
+    sizes: &Sizes,
     common: &Common,
 ) -> Result<SyncGroupRequest, Error> {
     let Some(assignor) = common.settings.assignors.iter().find(|assignor| assignor.name() == name) else {
         let words = format!("the coordinator chose the assignor {name:?}, which was not offered");
         return Err(common.coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words)));
     };
-    let known = topics
-        .iter()
+    let known = sizes
+        .keys()
         .filter_map(|name| Some((name.clone(), common.catalog.topics.get(name)?.partitions.clone())));
     let group = GroupView { members, topics: known.collect() };
     let shares = if skips { Vec::new() } else { leader::assign(&**assignor, &group)? };
     let assignments = group.members.into_iter().zip(shares).map(|(member, share)| {
-        SyncGroupRequestAssignment { member_id: member.id, assignment: formats::write_assignment(share) }
+        let note = (member.id == common.seat.member_id && member.instance_id.is_some()).then_some(sizes);
+        SyncGroupRequestAssignment {
+            member_id: member.id,
+            assignment: formats::write_assignment(share, note),
+        }
     });
     Ok(sync_request(name, assignments.collect(), common))
 }

@@ -3,6 +3,9 @@
 //! Each starts with a version. Later versions only add fields at the end, and some clients claim
 //! more than they send, so whatever is missing after the first field has its default.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::assignor::Subscriber;
@@ -37,7 +40,7 @@ impl Wire for Partitions {
     fn decode(r: &mut Reader<'_>) -> Result<Self, Malformed> {
         let topics = r.get::<Option<Vec<OfTopic>>>()?.into_iter().flatten();
         let partitions = topics.flat_map(|OfTopic(topic, indexes)| {
-            let topic = std::sync::Arc::<str>::from(topic);
+            let topic = Arc::<str>::from(topic);
             indexes.into_iter().map(move |index| TopicPartition::new(topic.clone(), index))
         });
         Ok(Self(partitions.collect()))
@@ -83,19 +86,43 @@ pub(super) fn read_subscription(bytes: &Bytes) -> Subscriber {
     member
 }
 
-pub(super) fn write_assignment(mut partitions: Vec<TopicPartition>) -> Bytes {
+/// The number of partitions that each of a group's topics had when they were assigned.
+pub(super) type Sizes = BTreeMap<Arc<str>, usize>;
+
+/// Tells our own user data from that of other clients' assignors.
+const SIZES_TAG: &str = "kafka-sansio sizes";
+
+/// A static leader notes the `sizes` in its own assignment. If it restarts, it gets that back with no
+/// rebalance, and has no other way to learn that a topic has grown meanwhile.
+pub(super) fn write_assignment(mut partitions: Vec<TopicPartition>, sizes: Option<&Sizes>) -> Bytes {
     partitions.sort_unstable();
+    let note = sizes.map(|sizes| {
+        let sizes = sizes.iter().map(|(name, size)| TopicPartition::new(name.clone(), *size as i32));
+        write(|w| {
+            w.put(&SIZES_TAG.to_owned());
+            w.put(&Partitions(sizes.collect()));
+        })
+    });
     write(|w| {
         w.put(&VERSION);
         w.put(&Partitions(partitions));
-        w.put(&None::<Bytes>);
+        w.put(&note);
     })
 }
 
 /// A member that the leader has left out gets no bytes.
-pub(super) fn read_assignment(bytes: &Bytes) -> Result<Vec<TopicPartition>, Malformed> {
+pub(super) fn read_assignment(bytes: &Bytes) -> Result<(Vec<TopicPartition>, Option<Sizes>), Malformed> {
+    if bytes.is_empty() {
+        return Ok(Default::default());
+    }
     let mut r = Reader::new(bytes, 0, false);
-    if bytes.is_empty() { Ok(Vec::new()) } else { r.get::<i16>().and_then(|_| Ok(r.get::<Partitions>()?.0)) }
+    let Partitions(partitions) = r.get::<i16>().and_then(|_| r.get())?;
+    let sizes = r.get::<Option<Bytes>>().ok().flatten().and_then(|note| {
+        let mut r = Reader::new(&note, 0, false);
+        r.get::<String>().ok().filter(|tag| tag == SIZES_TAG)?;
+        Some(r.get::<Partitions>().ok()?.0.into_iter().map(|it| (it.topic, it.partition as usize)).collect())
+    });
+    Ok((partitions, sizes))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::assignor::{Assignor, GroupView, Subscriber};
 use super::catalog::Catalog;
-use super::formats;
+use super::formats::{self, Sizes};
 use crate::base::{Error, TopicPartition};
 use crate::wire::join_group::JoinGroupResponseMember;
 
@@ -27,9 +27,10 @@ pub(super) fn topics_of(members: &[Subscriber]) -> BTreeSet<Arc<str>> {
     BTreeSet::from_iter(lists).into_iter().map(|name| name.as_str().into()).collect()
 }
 
-/// The number of partitions that each of `topics` has. A leader rebalances when that changes.
-pub(super) fn sizes(topics: &BTreeSet<Arc<str>>, catalog: &Catalog) -> Vec<usize> {
-    topics.iter().map(|name| catalog.topics.get(name).map_or(0, |entry| entry.partitions.len())).collect()
+/// A leader rebalances when these change.
+pub(super) fn sizes<'a>(topics: impl IntoIterator<Item = &'a Arc<str>>, catalog: &Catalog) -> Sizes {
+    let size = |name| catalog.topics.get(name).map_or(0, |entry| entry.partitions.len());
+    topics.into_iter().map(|name| (name.clone(), size(name))).collect()
 }
 
 /// Calls the user's code, which must not take the driver down.

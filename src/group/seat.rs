@@ -45,6 +45,7 @@ pub(super) struct Seat {
     /// When it last wanted nothing of us.
     calm_at: Instant,
     expelled: bool,
+    doubted: bool,
     /// Whether the two sets have yet to be compared, for each purpose.
     may_revoke: bool,
     may_grant: bool,
@@ -53,7 +54,7 @@ pub(super) struct Seat {
 impl Seat {
     pub fn new() -> Self {
         let (member_id, assigned, owned, leaving, valid_until, calm_at) = Default::default();
-        let (nudged, expelled, may_revoke, may_grant) = Default::default();
+        let (nudged, expelled, doubted, may_revoke, may_grant) = Default::default();
         let (wish, generation) = (Wish::Out { keeps_place: false }, -1);
         Self {
             wish,
@@ -66,6 +67,7 @@ impl Seat {
             valid_until,
             calm_at,
             expelled,
+            doubted,
             may_revoke,
             may_grant,
         }
@@ -111,27 +113,21 @@ impl Seat {
             self.leaving.clear();
             return Some(Duty::Lose(std::mem::take(&mut self.owned).into_iter().collect()));
         }
-        if self.owned.len() > self.leaving.len() && alarm.passed(self.valid_until) {
-            return Some(Duty::Doubt(self.start_leaving(|_, _| true)));
+        if !self.owned.is_empty() && !self.doubted && alarm.passed(self.valid_until) {
+            (self.leaving, self.doubted) = (self.owned.clone(), true);
+            return Some(Duty::Doubt(self.owned.iter().cloned().collect()));
         }
         if std::mem::take(&mut self.may_revoke) {
-            return Some(Duty::Revoke(
-                self.start_leaving(|seat, partition| !seat.assigned.contains(partition)),
-            ));
+            let surplus =
+                self.owned.difference(&self.assigned).filter(|it| self.leaving.insert((*it).clone()));
+            return Some(Duty::Revoke(surplus.cloned().collect()));
         }
         if !self.may_grant || !self.leaving.is_empty() || self.valid_until <= alarm.now {
             return None;
         }
         let new: Vec<_> = self.assigned.difference(&self.owned).cloned().collect();
         self.owned.extend(new.iter().cloned());
-        self.may_grant = false;
+        (self.may_grant, self.doubted) = (false, false);
         Some(Duty::Grant(new))
-    }
-
-    fn start_leaving(&mut self, picks: fn(&Self, &TopicPartition) -> bool) -> Vec<TopicPartition> {
-        let picked: Vec<_> =
-            self.owned.difference(&self.leaving).filter(|it| picks(self, it)).cloned().collect();
-        self.leaving.extend(picked.iter().cloned());
-        picked
     }
 }

@@ -24,6 +24,9 @@ use crate::wire::consumer_group_heartbeat::{
 /// coordinator's intervals, heartbeats come this many times as often.
 const EAGERNESS: u32 = 20;
 
+/// The epoch by which a static member gives up its instance id, and keeps its partitions for its successor.
+const AWAY: i32 = -2;
+
 #[derive(Default)]
 pub(super) struct ServerSide {
     state: State,
@@ -135,7 +138,11 @@ impl ServerSide {
         common: &mut Common,
         turn: &mut Turn<'_>,
     ) -> Result<(), Error> {
-        if response.error_code != ErrorCode::NONE {
+        if common.seat.generation == AWAY {
+            let wait = Duration::from_secs((response.error_code != ErrorCode::NONE).into());
+            (common.seat.generation, self.due) = (0, turn.alarm.now + wait);
+            return Ok(());
+        } else if response.error_code != ErrorCode::NONE {
             return self.handle_refusal(&response, common, turn);
         }
         let (interval, now) =
@@ -173,11 +180,12 @@ impl ServerSide {
         match response.error_code {
             ErrorCode::FENCED_MEMBER_EPOCH | ErrorCode::UNKNOWN_MEMBER_ID => {}
             ErrorCode::GROUP_ID_NOT_FOUND if common.seat.generation > 0 => {}
-            // Our forerunner was killed, and keeps the id until its session ends.
+            // We may hold the id ourselves, if an answer was lost, and then we can give it up. A forerunner
+            // that was killed keeps it until its session ends.
             ErrorCode::UNRELEASED_INSTANCE_ID
                 if now < *self.refused_since.get_or_insert(now) + turn.cluster.settings.operation_timeout =>
             {
-                self.due = now + Duration::from_secs(1);
+                common.seat.generation = AWAY;
                 return Ok(());
             }
             code => return Err(common.coordinator.error(code, response.error_message.as_deref())),
@@ -209,7 +217,7 @@ impl ServerSide {
         let request = || Heartbeat {
             group_id: settings.id.to_string(),
             member_id: seat.member_id.clone(),
-            member_epoch: if seat.wish == (Wish::Out { keeps_place: true }) { -2 } else { -1 },
+            member_epoch: if seat.wish == (Wish::Out { keeps_place: true }) { AWAY } else { -1 },
             instance_id: settings.instance_id.clone(),
             ..Default::default()
         };

@@ -10,7 +10,7 @@ use futures_util::future::{Either, join_all, select};
 use kafka_sansio::assignor::{CooperativeSticky, RoundRobin, Sticky};
 use kafka_sansio::run_loop::Stopper;
 use kafka_sansio::sim::{CommitEntry, FaultKind, Release, Simulator};
-use kafka_sansio::{ConsumerBuilder, Error, GroupProtocol, Message, TopicPartition};
+use kafka_sansio::{ConsumerBuilder, Error, GroupProtocol, Message, Progress, TopicPartition};
 
 use super::members::{GroupHistory, Member};
 use super::workload::one_of;
@@ -55,16 +55,15 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: 
         |kind| !world.is_calm && (FaultKind::TRANSIENT.contains(&kind) || kind == FaultKind::FinalError);
     sim.disturb(&some_kinds(keeps_records, rng), Duration::from_secs(rng.u64(10..=30))).await;
     world.healed.store(true, Relaxed);
-    let finishing = async {
-        let ends = feeding.await;
-        world.await_recovery(&ends).await;
-        world.over.stop();
-        (join_all(members).await, watching.await, ends).2
-    };
-    let ends = sim
-        .timeout(RECOVERY, finishing)
-        .await
-        .expect("the group has not caught up long after the faults ended");
+    let ends = feeding.await;
+    if sim.timeout(RECOVERY, world.await_recovery(&ends)).await.is_none() {
+        let members = world.history.lock().unwrap().members.clone();
+        let lags: Vec<_> = join_all(members.iter().map(Progress::lag)).await.into_iter().flatten().collect();
+        panic!("the group has not caught up long after the faults ended: {lags:?}");
+    }
+    world.over.stop();
+    let stopping = async { (join_all(members).await, watching.await) };
+    sim.timeout(RECOVERY, stopping).await.expect("the members have not stopped");
     let history = world.history.lock().unwrap();
     sim.cluster(|cluster| check(&history, cluster.commits(), world.is_calm));
     Tally {

@@ -80,11 +80,13 @@ impl Member {
                     self.handle(partition, record.offset()).await
                 })
                 .await
-                .map(drop),
+                .map(drop)
+                .map_err(Error::from),
             4 => run
                 .per_partition(consumer, |partition| OfPartition(self.clone(), partition.clone()))
                 .await
-                .map(drop),
+                .map(drop)
+                .map_err(Error::from),
             5 => {
                 let handler = async move |batch: &[Records]| {
                     for records in batch {
@@ -92,14 +94,17 @@ impl Member {
                     }
                     Ok(Verdict::Done)
                 };
-                run.each_batch(consumer, 7, Duration::from_millis(700), handler).await.map(drop)
+                run.each_batch(consumer, 7, Duration::from_millis(700), handler)
+                    .await
+                    .map(drop)
+                    .map_err(Error::from)
             }
             _ => {
                 let handler = move |record: kafka_sansio::OwnedRecord| {
                     let member = self.clone();
                     async move { member.handle(record.topic_partition(), record.offset()).await }
                 };
-                run.by_key(consumer, 3, handler).await.map(drop)
+                run.by_key(consumer, 3, handler).await.map(drop).map_err(Error::from)
             }
         };
         ended.and(client.close().await.map_err(Error::from))

@@ -254,12 +254,15 @@ impl<R: Runtime> Workload<R> {
             note(partition, Reading::Seek(to));
             drop(consumer.seek(partition, to.map_or(Start::Beginning, Start::Offset)));
         };
-        let is_done = |consumer: &Consumer, ends: &BTreeMap<TopicPartition, i64>| {
-            ends.iter()
-                .filter(|(partition, _)| *partition.topic == topic)
-                .all(|(partition, end)| consumer.position(partition) == Some(*end))
-        };
-        while !self.ends.get().is_some_and(|ends| is_done(&consumer, ends)) {
+        let mut healed_at = None;
+        while !self.has_read_all(&client, &consumer).await {
+            if let Some(ends) = self.ends.get()
+                && self.runtime.now() - *healed_at.get_or_insert(self.runtime.now())
+                    > Duration::from_secs(200)
+            {
+                let positions = ends.iter().map(|(partition, end)| (consumer.position(partition), end));
+                panic!("a consumer has not reached the ends: {:?}", Vec::from_iter(positions));
+            }
             assert!(
                 consumer.buffered_bytes() <= budget + 5 * BUDGET_SLACK,
                 "the consumer holds {} bytes of {budget}",
@@ -299,6 +302,21 @@ impl<R: Runtime> Workload<R> {
                 None => {}
             }
         }
+    }
+
+    async fn has_read_all(&self, client: &Client, consumer: &Consumer) -> bool {
+        let Some(ends) = self.ends.get() else { return false };
+        for (partition, end) in ends {
+            let position = consumer.position(partition);
+            // A request that was held up may have been carried out since.
+            if position < Some(*end)
+                || position > Some(*end)
+                    && position != Some(self.insist(|| client.watermarks(partition)).await.high)
+            {
+                return false;
+            }
+        }
+        true
     }
 
     /// Asks about the cluster until the faults are over. Each answer or error must come by `deadline`.

@@ -338,3 +338,61 @@ fn a_member_that_is_expelled_loses_its_marks_and_says_so_to_a_commit() {
         assert_eq!(rig.sim.branches_reached()[&Branch::MemberExpelled], 1);
     });
 }
+
+#[test]
+fn a_close_whose_commit_is_refused_fails() {
+    for_each_kind(async |rig, kind| {
+        let (mut consumer, chunks) = holding_chunks(rig, kind.builder(&rig.client)).await;
+        consumer.mark(&chunks[0]);
+        rig.inject(Api::OffsetCommit, vec![Fault::Refuse(ErrorCode::UNKNOWN_MEMBER_ID); 3]);
+        rig.inject(kind.heartbeat(), [Fault::Refuse(ErrorCode::UNKNOWN_MEMBER_ID)]);
+        assert_says(consumer.close().await.unwrap_err(), &["not assigned"]);
+    });
+}
+
+#[test]
+fn subscribing_before_an_unsubscription_has_ended_joins_again() {
+    for_each_kind(async |rig, kind| {
+        let (mut consumer, _) = holding_chunks(rig, kind.builder(&rig.client)).await;
+        let leaving = consumer.unsubscribe();
+        consumer.subscribe([TOPIC]).await.unwrap();
+        assert!(leaving.await.is_ok() && take(&mut consumer, 15).await.len() == 15);
+    });
+}
+
+#[test]
+fn a_session_that_ends_during_a_revocation_is_a_loss() {
+    for_each_kind(async |rig, kind| {
+        let (mut consumer, _) = holding_chunks(rig, kind.builder(&rig.client)).await;
+        let _second = kind.join(&rig.client).await;
+        let _revoking = change(&mut consumer).await;
+        rig.sim.cut(NodeId(1), Some(Direction::Both));
+        assert!(matches!(change(&mut consumer).await, ConsumerEvent::Lost(lost) if lost.len() == 3));
+    });
+}
+
+#[test]
+fn a_static_member_whose_first_answer_is_lost_does_not_lock_itself_out() {
+    run(async |rig| {
+        rig.inject(Api::ConsumerGroupHeartbeat, [Fault::LoseReply]);
+        let joining = holding_chunks(rig, Kind::ServerSide.builder(&rig.client).instance_id("a"));
+        assert!(rig.timed(joining).await.1 < secs(5.0));
+    });
+}
+
+#[test]
+fn a_static_leader_that_comes_back_finds_the_partitions_that_were_added_meanwhile() {
+    for release in [Release::V2_8, Release::default()] {
+        run(async |rig| {
+            rig.sim.cluster(|cluster| cluster.set_release(release));
+            let client = rig.sim.connect(rig.sim.config()).await.unwrap();
+            for count in [3, 4] {
+                let mut leader =
+                    Kind::Eager.builder(&client).instance_id("a").subscribe([TOPIC]).await.unwrap();
+                until_it_has(count, &mut leader).await;
+                leader.close().await.unwrap();
+                rig.sim.cluster(|cluster| cluster.grow_topic(TOPIC, count as i32 + 1));
+            }
+        });
+    }
+}

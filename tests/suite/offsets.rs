@@ -353,3 +353,28 @@ fn a_stream_of_records_drops_the_rest_of_a_revoked_chunk() {
         assert!(next.offset() == 1 && next.lease() != first.lease());
     });
 }
+
+#[test]
+fn a_seek_into_a_chunk_keeps_its_acknowledgement_open_for_the_part_before() {
+    run(async |rig| {
+        rig.append(P0, 0..10);
+        let mut consumer = by_hand(rig).await;
+        let progress = consumer.progress();
+        let slow = progress.ack(&chunk(&mut consumer).await);
+        consumer.seek(P0, Start::Offset(5)).await.unwrap();
+        progress.ack(&chunk(&mut consumer).await).done();
+        assert!(progress.commit().await.is_ok() && rig.committed()[0].is_none());
+        assert!(slow.done() && progress.commit().await.is_ok() && rig.committed()[0] == Some(10));
+    });
+}
+
+#[test]
+fn an_outage_does_not_use_up_the_patience_for_a_topic_that_the_coordinator_has_not_heard_of() {
+    run(async |rig| {
+        let codes =
+            [ErrorCode::NOT_COORDINATOR; 9].into_iter().chain([ErrorCode::UNKNOWN_TOPIC_OR_PARTITION]);
+        rig.inject(Api::OffsetCommit, codes.map(Fault::Refuse));
+        by_hand(rig).await.progress().commit_offsets([(P0, 0)]).await.unwrap();
+        assert_eq!(rig.committed()[0], Some(0));
+    });
+}

@@ -76,7 +76,9 @@ fn a_panic_an_error_with_nowhere_to_go_and_a_dead_letter_that_fails_mark_nothing
                         run.by_key(consumer, 2, move |record| async move { verdict(record.offset()) }).await
                     }
                 };
-                assert_says(ended.unwrap_err(), &[words]);
+                let failed = ended.unwrap_err();
+                assert_eq!(failed.stopped.unfinished, [(P0.into(), 2..5)]);
+                assert_says(failed, &[words]);
                 assert_eq!(rig.committed()[0], Some(2));
                 rig.inject(Api::Produce, [Fault::Refuse(ErrorCode::TOPIC_AUTHORIZATION_FAILED)]);
             }
@@ -238,5 +240,59 @@ fn each_partition_has_a_handler_of_its_own_that_finishes_last() {
             (&[(0, 10), (1, 11), (2, 12)][..], [10, 11, 12].map(Some))
         );
         assert!(rig.sim.cluster(|cluster| cluster.commits().iter().all(|commit| commit.at > secs(12.0))));
+    });
+}
+
+#[test]
+fn gathered_records_are_covered_neither_by_a_dead_letter_nor_by_a_call_that_ran_beside_them() {
+    for is_keyed in [false, true] {
+        run(async |rig| {
+            rig.sim.cluster(|cluster| cluster.create_topic("dead", 1));
+            rig.append(P0, 0..4);
+            let ((run, consumer), sim) = (until_idle(rig).await, rig.sim.clone());
+            let handle = move |offset| {
+                let working = sim.sleep(secs(if offset == 1 { 0.5 } else { 0.0 }));
+                async move {
+                    working.await;
+                    Ok(match offset {
+                        0 => Verdict::Done,
+                        2 if is_keyed => Verdict::Done,
+                        1 | 2 => Verdict::DoneWithoutCommit,
+                        _ => Verdict::DeadLetter("bad".into()),
+                    })
+                }
+            };
+            let run = run.dead_letters("dead");
+            let stopped = match is_keyed {
+                false => run.each_record(consumer, async |_, record| handle(record.offset()).await).await,
+                true => run.by_key(consumer, 4, move |record| handle(record.offset())).await,
+            };
+            assert_eq!((stopped.unwrap().unfinished, rig.committed()[0]), (vec![(P0.into(), 1..4)], Some(1)));
+        });
+    }
+}
+
+#[test]
+fn a_key_waits_for_a_call_that_has_outstayed_its_lease() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| cluster.append(P0, ["a", "b"].map(|value| Message::new(value).key("k"))));
+        let ((run, consumer), sim, ends) =
+            (start(rig, Kind::Eager).await, rig.sim.clone(), Arc::new(Mutex::new(Vec::new())));
+        let noted = ends.clone();
+        rig.sim.spawn(run.by_key(consumer, 2, move |record| {
+            let (working, ends) =
+                (sim.sleep(secs(if sim.now() < secs(1.0) { 60.0 } else { 0.0 })), noted.clone());
+            async move {
+                working.await;
+                ends.lock().unwrap().push(record.offset());
+                Ok(Verdict::Done)
+            }
+        }));
+        rig.sim.sleep(secs(1.0)).await;
+        let mut passer_by = Kind::Eager.join(&rig.client).await;
+        rig.sim.sleep(secs(2.0)).await;
+        passer_by.close().await.unwrap();
+        rig.sim.sleep(secs(70.0)).await;
+        assert_eq!(*ends.lock().unwrap(), [0, 0, 1]);
     });
 }

@@ -131,15 +131,13 @@ impl ServerSide {
         &mut self,
         Heartbeat { member_id, member_epoch, instance_id, .. }: &Heartbeat,
     ) -> Result<&mut Member, ErrorCode> {
-        let holder = self
-            .members
-            .iter()
-            .find(|(id, it)| instance_id.is_some() && it.instance_id == *instance_id && *id != member_id);
+        let holder =
+            self.members.iter().find(|(_, it)| instance_id.is_some() && it.instance_id == *instance_id);
         let inherited = match (holder.map(|(id, holder)| (id.clone(), holder.epoch)), member_epoch) {
             (Some((old, AWAY)), 0) => self.members.remove(&old),
             (Some(_), 0) => return Err(ErrorCode::UNRELEASED_INSTANCE_ID),
-            (Some(_), _) => return Err(ErrorCode::FENCED_INSTANCE_ID),
-            (None, _) => None,
+            (Some((other, _)), _) if other != *member_id => return Err(ErrorCode::FENCED_INSTANCE_ID),
+            _ => None,
         };
         if *member_epoch == 0 && !self.members.contains_key(member_id) {
             self.members.insert(member_id.clone(), inherited.unwrap_or_default());
