@@ -11,9 +11,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::assignor::{GroupView, Subscriber};
+use super::assignor::Subscriber;
 use super::coordinator::{Asked, FAREWELL};
-use super::formats::Sizes;
+use super::leader::Lead;
 use super::seat::Wish;
 use super::{Common, Turn, formats, leader};
 use crate::base::{Branch, Error, ErrorCode, Instant, TopicPartition, millis};
@@ -37,8 +37,7 @@ pub(super) struct Classic {
     topics: BTreeSet<Arc<str>>,
     /// What we have said we own, in any join since the last assignment.
     claimed: BTreeSet<TopicPartition>,
-    /// Set while we lead.
-    led: Option<Sizes>,
+    lead: Option<Lead>,
     catalog_version: u64,
     /// The last assignment and its generation, for assignors that keep to it.
     previous: (Vec<TopicPartition>, i32),
@@ -103,23 +102,26 @@ impl Classic {
             State::Joining(_) => self.join(common, turn),
             State::Assigning { .. } if !common.catalog.is_fresh => Ok(None),
             State::Assigning { assignor, members, skips } => {
-                let sizes = self.led.insert(leader::sizes(&leader::topics_of(members), &common.catalog));
-                let sync = assign(assignor, std::mem::take(members), *skips, sizes, common)?;
-                Ok(Some(State::Syncing(sync, None)))
+                let (lead, shares) =
+                    Lead::begin(assignor, std::mem::take(members), *skips, common, turn.alarm.now)?;
+                self.lead = Some(lead);
+                Ok(Some(State::Syncing(sync_request(assignor, shares, common), None)))
             }
             State::Syncing(..) => self.sync(common, turn),
-            State::Stable => Ok(self.is_outdated(common).then_some(State::Preparing)),
+            State::Stable => Ok(self.is_outdated(common, turn).then_some(State::Preparing)),
             State::Leaving(deadline, asked) => {
                 Ok(leave(*deadline, asked, common, turn).then_some(State::Out))
             }
         }
     }
 
-    fn is_outdated(&mut self, Common { catalog, .. }: &Common) -> bool {
-        std::mem::replace(&mut self.catalog_version, catalog.version) != catalog.version
-            && (catalog.subscribed.as_ref().is_some_and(|topics| *topics != self.topics)
-                || catalog.is_fresh
-                    && self.led.as_ref().is_some_and(|sizes| leader::sizes(sizes.keys(), catalog) != *sizes))
+    fn is_outdated(&mut self, Common { catalog, .. }: &Common, turn: &mut Turn<'_>) -> bool {
+        let has_news = std::mem::replace(&mut self.catalog_version, catalog.version) != catalog.version;
+        has_news && catalog.subscribed.as_ref().is_some_and(|topics| *topics != self.topics)
+            || self
+                .lead
+                .as_ref()
+                .is_some_and(|lead| has_news && lead.is_outgrown(catalog) || lead.is_overdue(turn.alarm))
     }
 
     /// A join or a sync may be held for minutes, or may have been lost. It is safe to repeat, so it is,
@@ -175,7 +177,7 @@ impl Classic {
         // What we do not claim now may go to another member, so it must not be taken later.
         let owned = &seat.owned;
         seat.assigned.retain(|partition| owned.contains(partition));
-        (self.topics, self.led) = (catalog.subscribed.clone().unwrap_or_default(), None);
+        (self.topics, self.lead) = (catalog.subscribed.clone().unwrap_or_default(), None);
         self.claimed.extend(seat.owned.iter().cloned());
         let member = Subscriber {
             topics: self.topics.iter().map(|name| name.to_string()).collect(),
@@ -272,9 +274,8 @@ impl Classic {
             coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words))
         })?;
         seat.confirm(sent_at, settings.session_timeout, true, settings);
-        if let Some(sizes) = sizes.filter(|sizes| self.led.as_ref() != Some(sizes)) {
-            catalog.set_others(self.led.insert(sizes).keys().cloned().collect());
-            catalog.refresh();
+        if let Some(sizes) = sizes.filter(|_| !self.lead.as_ref().is_some_and(|lead| lead.has_assigned)) {
+            self.lead = Some(Lead::inherit(sizes, catalog));
             turn.cluster.turn_again();
         }
         // A static member that comes back with other topics is given its old share until it joins again.
@@ -358,32 +359,6 @@ fn handle_refusal(code: ErrorCode, common: &mut Common, turn: &mut Turn<'_>) -> 
         _ => return Err(common.coordinator.error(code, None)),
     }
     Ok(State::Preparing)
-}
-
-fn assign(
-    name: &str,
-    members: Vec<Subscriber>,
-    skips: bool,
-    sizes: &Sizes,
-    common: &Common,
-) -> Result<SyncGroupRequest, Error> {
-    let Some(assignor) = common.settings.assignors.iter().find(|assignor| assignor.name() == name) else {
-        let words = format!("the coordinator chose the assignor {name:?}, which was not offered");
-        return Err(common.coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words)));
-    };
-    let known = sizes
-        .keys()
-        .filter_map(|name| Some((name.clone(), common.catalog.topics.get(name)?.partitions.clone())));
-    let group = GroupView { members, topics: known.collect() };
-    let shares = if skips { Vec::new() } else { leader::assign(&**assignor, &group)? };
-    let assignments = group.members.into_iter().zip(shares).map(|(member, share)| {
-        let note = (member.id == common.seat.member_id && member.instance_id.is_some()).then_some(sizes);
-        SyncGroupRequestAssignment {
-            member_id: member.id,
-            assignment: formats::write_assignment(share, note),
-        }
-    });
-    Ok(sync_request(name, assignments.collect(), common))
 }
 
 fn sync_request(

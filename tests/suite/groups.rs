@@ -396,3 +396,35 @@ fn a_static_leader_that_comes_back_finds_the_partitions_that_were_added_meanwhil
         });
     }
 }
+
+#[test]
+fn a_static_member_that_restarts_between_the_rounds_of_a_cooperative_rebalance_strands_nothing() {
+    for restarted in [0, 1] {
+        run(async |rig| {
+            let processes = [rig.sim.process(), rig.sim.process(), rig.sim.process(), rig.sim.process()];
+            let start = async |number: usize, id: usize| {
+                let client = processes[number].connect(rig.sim.config()).await.unwrap();
+                Kind::Cooperative
+                    .builder(&client)
+                    .instance_id(id.to_string())
+                    .subscribe([TOPIC])
+                    .await
+                    .unwrap()
+            };
+            rig.sim.cluster(|cluster| cluster.grow_topic(TOPIC, 6));
+            let mut members = Vec::new();
+            for number in 0..2 {
+                members.push(keep_going(rig, start(number, number).await));
+                rig.sim.sleep(secs(5.0)).await;
+            }
+            members.push(keep_going(rig, start(2, 2).await));
+            while members[restarted].assignment().len() == 3 {
+                rig.sim.sleep(secs(0.00001)).await;
+            }
+            processes[restarted].crash();
+            members[restarted] = keep_going(rig, start(3, restarted).await);
+            rig.sim.sleep(secs(15.0)).await;
+            assert!(members.iter().all(|member| member.assignment().len() == 2));
+        });
+    }
+}
