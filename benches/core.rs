@@ -1,4 +1,4 @@
-//! The core's two hot paths, with no sockets.
+//! The core's hot paths, with no sockets.
 
 #![allow(clippy::disallowed_types)]
 
@@ -6,6 +6,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use kafka_sansio::assignor::{Assignor, CooperativeSticky, GroupView, Range, RoundRobin, Sticky, Subscriber};
 use kafka_sansio::sim::{Simulation, Simulator};
 use kafka_sansio::{Compression, Message, Records, Topic};
 
@@ -82,5 +83,36 @@ fn decode(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, enqueue, decode);
+/// Times sharing 100,000 partitions among 1,000 members, of which one in ten is new.
+fn assign(criterion: &mut Criterion) {
+    let (mut timing, mut group) = (criterion.benchmark_group("assign"), GroupView::default());
+    let racks = |index: usize| vec![format!("rack-{}", index % 3).into()];
+    group.topics =
+        (0..100).map(|number| (format!("t{number}").into(), (0..1000).map(racks).collect())).collect();
+    for (shape, skipped) in [("alike", usize::MAX), ("unlike", 7)] {
+        let member = |number: usize| {
+            let (mut member, names) = (Subscriber::default(), group.topics.keys().enumerate());
+            let wanted = names.filter(|(index, _)| (index + number + 1) % skipped != 0);
+            member.topics = wanted.map(|(_, name)| name.to_string()).collect();
+            member.rack = Some(format!("rack-{}", number % 3));
+            member
+        };
+        let mut members: Vec<_> = (0..1000).map(member).collect();
+        group.members = members[..900].to_vec();
+        members
+            .iter_mut()
+            .zip(CooperativeSticky.assign(&group))
+            .for_each(|(member, share)| member.owned = share);
+        group.members = members;
+        for assignor in [&Range as &dyn Assignor, &RoundRobin, &Sticky, &CooperativeSticky] {
+            timing.sample_size(10).bench_function(format!("{}, {shape}", assignor.name()), |bencher| {
+                bencher.iter(|| {
+                    assert_eq!(assignor.assign(&group).iter().map(Vec::len).sum::<usize>(), 100_000)
+                });
+            });
+        }
+    }
+}
+
+criterion_group!(benches, enqueue, decode, assign);
 criterion_main!(benches);

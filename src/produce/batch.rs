@@ -19,7 +19,8 @@ pub(super) struct Batch {
     pub state: State,
     /// Whether an attempt may have stored it.
     pub uncertain: bool,
-    /// Whether a later batch was acknowledged while this one was not.
+    /// Whether a later batch that is stored says nothing of this one: it was acknowledged first, or the
+    /// leader has changed, and one that had forgotten the producer would have taken it out of turn.
     pub overtaken: bool,
     pub whole: bool,
     pub opened: Opened,

@@ -49,6 +49,8 @@ pub(super) struct Partition {
     /// The stamp for the next new batch.
     next: Option<Stamp>,
     gap: bool,
+    /// The offset after the last batch that was acknowledged.
+    stored_to: i64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,6 +101,7 @@ impl Partition {
             sent_to: None,
             next: None,
             gap: false,
+            stored_to: 0,
         }
     }
 
@@ -168,6 +171,9 @@ impl Partition {
                 next.sequence = next_sequence(next.sequence, batch.count);
             }
         }
+        if self.sent_to != self.leader {
+            self.queue.iter_mut().for_each(|batch| batch.overtaken |= batch.uncertain);
+        }
         (self.in_flight, self.sent_to) = (self.in_flight + 1, self.leader);
         let batch = &mut self.queue[index];
         batch.state = State::InFlight;
@@ -222,8 +228,10 @@ impl Partition {
         let append_time = append_time.filter(|_| !is_retry);
         if index == self.stranded() {
             // A broker that had this batch already has passed the sequences before it. One that takes
-            // it as new has only forgotten us.
-            if !is_retry {
+            // it as new has only forgotten us, and so has one whose log has no room for them before it.
+            let due =
+                self.stored_to.saturating_add(self.queue.iter().take(index).map(|it| it.count as i64).sum());
+            if !is_retry || base_offset.is_some_and(|offset| offset < due) {
                 self.give_up_stranded(ledger);
             }
             for earlier in self.queue.drain(..self.stranded()) {
@@ -237,6 +245,8 @@ impl Partition {
         } else {
             self.queue.iter_mut().take(index).for_each(|earlier| earlier.overtaken = true);
         }
+        self.stored_to =
+            base_offset.map_or(self.stored_to, |offset| offset.saturating_add(batch.count as i64));
         ledger.store(&self.home, batch, base_offset, append_time);
     }
 

@@ -189,6 +189,24 @@ fn a_restarted_broker_that_knows_only_the_last_batch_gets_no_duplicate() {
 }
 
 #[test]
+fn a_batch_that_a_forgetful_new_leader_took_out_of_turn_does_not_vouch_for_the_one_before() {
+    run(async |rig| {
+        let topic = rig.warm_topic().await;
+        rig.sim.network(|network| network.latency = secs(0.1)..=secs(0.1));
+        rig.sim.cluster(|cluster| cluster.elect_uncleanly(P0, NodeId(1), 0));
+        let unsure = ErrorCode::NOT_LEADER_OR_FOLLOWER;
+        rig.inject(Api::Produce, [Fault::Refuse(unsure), Fault::FailAfterApplying(unsure)]);
+        let tickets = enqueue(&topic, 1..3).await;
+        rig.sim.sleep(secs(0.15)).await;
+        rig.sim.cluster(|cluster| cluster.set_leader(P0, Some(NodeId(2))));
+        assert_eq!(
+            (results(tickets).await, rig.log()),
+            (vec![Err(Outcome::Unknown), Ok(Some(0))], numbers([2]))
+        );
+    });
+}
+
+#[test]
 fn an_exhausted_epoch_takes_a_new_producer_id() {
     run(async |rig| {
         // In this version, the epoch is followed only by an empty list of tags.

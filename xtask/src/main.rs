@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use xtask::cluster::{self, Plan};
 use xtask::release::{NEWEST, Release};
 use xtask::shell::{root, run};
-use xtask::{bench, codegen, mutants, seeds};
+use xtask::{bench, codegen, members, mutants, seeds};
 
 #[derive(Parser)]
 enum Task {
@@ -80,14 +80,15 @@ impl ClusterOptions {
 
 fn test(options: &ClusterOptions, arguments: &[String]) -> Result<()> {
     Release::get(NEWEST)?.compile_programs()?;
-    let cargo = || {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["test", "--package", "xtask", "--test", "kafka"]).current_dir(root());
-        cargo
-    };
-    run(cargo().arg("--no-run"))?;
+    members::build_franz_go()?;
+    let mut build = Command::new(env!("CARGO"));
+    run(build
+        .args(["build", "--profile", "test", "--package", "xtask", "--examples", "--test", "kafka"])
+        .current_dir(root()))?;
     let cluster =
         std::env::var_os("KSIO_TEST_BROKERS").is_none().then(|| options.plan()?.start()).transpose()?;
     let brokers = cluster.as_ref().map(|cluster| ("KSIO_TEST_BROKERS", cluster.bootstrap()));
-    run(cargo().envs(brokers).arg("--").args(arguments))
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--package", "xtask", "--test", "kafka", "--"]).current_dir(root());
+    run(cargo.envs(brokers).args(arguments))
 }

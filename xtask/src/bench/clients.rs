@@ -52,6 +52,7 @@ pub fn build(release: &Release) -> Result<Vec<Client>> {
         .arg(cache().join("peers"))
         .current_dir(sources.join("rust")))?;
     run(Command::new("go").args(["build", "-o"]).arg(&franz_go).current_dir(sources.join("go")))?;
+    crate::members::build_franz_go()?;
     release.compile_programs()?;
     let mut java = release.java();
     java.args(["-Xmx512m", "-XX:+UseParallelGC", "Peer"]);

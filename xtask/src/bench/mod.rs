@@ -7,6 +7,7 @@
 //! end offsets, and every consumer checks its own totals.
 
 mod clients;
+mod groups;
 mod report;
 mod rows;
 mod trial;
@@ -14,6 +15,7 @@ mod trial;
 use anyhow::{Result, bail, ensure};
 
 use self::clients::{Client, Kind};
+use self::groups::GROUP_ROWS;
 use self::report::Standing;
 use self::rows::{ROWS, Row};
 use self::trial::Bench;
@@ -34,7 +36,8 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let names = || ROWS.iter().map(|row| row.name).collect::<Vec<_>>();
+    let names =
+        || ROWS.iter().map(|row| row.name).chain(GROUP_ROWS.map(|(name, _)| name)).collect::<Vec<_>>();
     if let Some(unknown) = options.rows.iter().find(|name| !names().contains(&name.as_str())) {
         bail!("there is no row {unknown:?}; the rows are {}", names().join(", "));
     }
@@ -45,11 +48,15 @@ pub fn run(options: &Options) -> Result<()> {
         .filter(|client| options.only.is_empty() || options.only.iter().any(|name| name == client.name));
     let clients: Vec<_> = clients.collect();
     let mut short = Vec::new();
-    for row in
-        ROWS.iter().filter(|row| options.rows.is_empty() || options.rows.iter().any(|name| name == row.name))
-    {
+    let is_wanted = |row: &str| options.rows.is_empty() || options.rows.iter().any(|name| name == row);
+    for row in ROWS.iter().filter(|row| is_wanted(row.name)) {
         if !report::print(row, &measure(&bench, row, &clients, options.rounds)?) {
             short.push(row.name);
+        }
+    }
+    for (name, measure) in GROUP_ROWS.into_iter().filter(|(name, _)| is_wanted(name)) {
+        if !measure(&bench, options.rounds)? {
+            short.push(name);
         }
     }
     ensure!(short.is_empty(), "short of the goal: {}", short.join(", "));

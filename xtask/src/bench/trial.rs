@@ -86,6 +86,10 @@ impl Bench {
         Ok(topic)
     }
 
+    pub fn bootstrap(&self) -> String {
+        self.cluster.bootstrap()
+    }
+
     fn client(&self, name: &str) -> Result<&Client> {
         self.clients.iter().find(|client| client.name == name).context("there is no such client")
     }

@@ -8,6 +8,7 @@ mod scenarios;
 mod seeded;
 
 mod embedded;
+mod groups;
 mod interop;
 mod others;
 mod own_cluster;

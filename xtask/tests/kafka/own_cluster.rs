@@ -28,6 +28,12 @@ pub fn with_cluster(brokers: u16, properties: &str, test: impl AsyncFn(&Cluster,
     Host::TokioMultiThread.run(cluster.bootstrap(), async |bed| test(&cluster, bed).await);
 }
 
+pub async fn until_three_brokers(client: &Client) {
+    while client.describe_cluster().await.unwrap().brokers.len() < 3 {
+        sleep(Duration::from_millis(100)).await;
+    }
+}
+
 #[test]
 fn three_nodes_take_records_just_after_creating_and_through_a_killed_and_a_frozen_leader() {
     with_cluster(
@@ -35,9 +41,7 @@ fn three_nodes_take_records_just_after_creating_and_through_a_killed_and_a_froze
         "broker.session.timeout.ms=4000\nbroker.heartbeat.interval.ms=500",
         async |cluster, bed| {
             let client = bed.client().await;
-            while client.describe_cluster().await.unwrap().brokers.len() < 3 {
-                sleep(Duration::from_millis(100)).await;
-            }
+            until_three_brokers(&client).await;
             for _ in 0..5 {
                 scenarios::topics::topics_are_created_described_listed_and_deleted(bed).await;
             }

@@ -17,7 +17,7 @@ use tokio::time::sleep;
 use xtask::cluster::Cluster;
 
 use crate::others::kcat;
-use crate::own_cluster::with_cluster;
+use crate::own_cluster::{until_three_brokers, with_cluster};
 use crate::scenarios::{Bed, assert_says, numbers, take, unique_name, values};
 use crate::seeded::checker::{Logs, check};
 use crate::seeded::workload::Workload;
@@ -80,9 +80,7 @@ async fn watched(bootstrap: &str) -> (Client, impl Fn(Branch) -> bool + use<>) {
 }
 
 async fn new_topic(client: &Client, topic: impl FnOnce(NewTopic) -> NewTopic) -> String {
-    while client.describe_cluster().await.unwrap().brokers.len() < 3 {
-        sleep(Duration::from_millis(100)).await;
-    }
+    until_three_brokers(client).await;
     let name = unique_name();
     client.create_topic(topic(NewTopic::new(&name).partitions(1).replicas(3))).await.unwrap();
     name
