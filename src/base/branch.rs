@@ -22,7 +22,7 @@ branches! {
     ConnectTimedOut RequestTimedOut DeposedBrokerLeft Throttled
     MetadataHedged LaggingBrokerDoubted BackToBootstrap LeaderHintTaken
     CallRetried CallTimedOut
-    BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded StrandedBatchConfirmed BufferFull
+    BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded BufferFull
     SessionLost FetchRetried PrefetchFull OffsetOutOfRange TruncationFound TopicRecreated FollowerChosen FollowerLeft
     SlowStreamDropped CoordinatorMoved CoordinatorSilent MemberExpelled SessionInDoubt ApplicationStalled
     CommitRetried OffsetLoadRetried

@@ -19,9 +19,6 @@ pub(super) struct Batch {
     pub state: State,
     /// Whether an attempt may have stored it.
     pub uncertain: bool,
-    /// Whether a later batch that is stored says nothing of this one: it was acknowledged first, or the
-    /// leader has changed, and one that had forgotten the producer would have taken it out of turn.
-    pub overtaken: bool,
     pub whole: bool,
     pub opened: Opened,
     /// What it counts for in its partition's share of the budget.
@@ -55,8 +52,6 @@ pub(super) enum Body {
 pub(super) enum State {
     Waiting,
     InFlight,
-    /// It may be stored, but the broker no longer recognises it. A later batch may tell.
-    Stranded,
 }
 
 impl Batch {
@@ -99,7 +94,7 @@ impl Batch {
         if matches!(self.body, Body::Stamped(_)) {
             self.body = Body::Unstamped(self.read(|pieces| Rope::copy(pieces, pool)));
         }
-        (self.stamp, self.uncertain, self.overtaken) = (None, false, false);
+        (self.stamp, self.uncertain) = (None, false);
     }
 
     pub fn outcome(&self) -> Outcome {

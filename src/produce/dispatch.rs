@@ -192,7 +192,7 @@ impl Sender {
             partition.listed.1 = false;
             match partition
                 .can_send(settings.max_in_flight)
-                .then(|| partition.send(identity, &self.shared, now))
+                .then(|| partition.send(identity, &self.shared.pool, &mut self.ledger, now))
             {
                 Some(Ok((serial, bytes))) => {
                     size += bytes.iter().map(|piece| piece.len()).sum::<usize>();

@@ -12,7 +12,8 @@
 //! - A batch that may be stored keeps its stamp until the answer is definite, or it is reported as
 //!   unknown. So a retry never duplicates it, and no other records are mistaken for it.
 //! - When a stamped batch leaves unstored there is a gap, which only a new epoch closes. That waits
-//!   until the first batch is known not to be stored, which proves the same of all behind it.
+//!   until the first batch is known not to be stored.
+//! - One batch's fate proves nothing of another's: a broker that has forgotten the producer takes any sequence.
 //! - Only the first batch's error counts. Those behind it may have failed because it did.
 
 use std::collections::VecDeque;
@@ -22,7 +23,6 @@ use bytes::Bytes;
 
 use super::batch::{Batch, Body, Opened, State};
 use super::ledger::{Home, Ledger};
-use super::producer::Shared;
 use crate::base::{Branch, Error, ErrorCode, Instant, NodeId, Pool};
 use crate::record::{Stamp, next_sequence};
 
@@ -49,8 +49,6 @@ pub(super) struct Partition {
     /// The stamp for the next new batch.
     next: Option<Stamp>,
     gap: bool,
-    /// The offset after the last batch that was acknowledged.
-    stored_to: i64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,7 +99,6 @@ impl Partition {
             sent_to: None,
             next: None,
             gap: false,
-            stored_to: 0,
         }
     }
 
@@ -150,7 +147,8 @@ impl Partition {
     pub fn send(
         &mut self,
         identity: Option<Stamp>,
-        shared: &Shared,
+        pool: &Pool,
+        ledger: &mut Ledger,
         now: Instant,
     ) -> Result<(u64, Vec<Bytes>), NeedsProducerId> {
         let index =
@@ -162,8 +160,7 @@ impl Partition {
         }
         if let Some(identity) = identity {
             if self.gap && !self.queue[index].uncertain {
-                self.start_epoch(identity, &shared.pool)?;
-                shared.surroundings.reached(Branch::EpochBumped);
+                self.start_epoch(identity, pool, ledger)?;
             }
             let (batch, next) = (&mut self.queue[index], self.next.get_or_insert(identity));
             if batch.stamp.is_none() {
@@ -171,22 +168,25 @@ impl Partition {
                 next.sequence = next_sequence(next.sequence, batch.count);
             }
         }
-        if self.sent_to != self.leader {
-            self.queue.iter_mut().for_each(|batch| batch.overtaken |= batch.uncertain);
-        }
         (self.in_flight, self.sent_to) = (self.in_flight + 1, self.leader);
         let batch = &mut self.queue[index];
         batch.state = State::InFlight;
         Ok((batch.serial, batch.wire_bytes()))
     }
 
-    fn start_epoch(&mut self, identity: Stamp, pool: &Pool) -> Result<(), NeedsProducerId> {
+    fn start_epoch(&mut self, identity: Stamp, pool: &Pool, ledger: &mut Ledger) -> Result<(), NeedsProducerId> {
         let last = self.next.unwrap_or(identity);
         self.next = Some(match last.epoch.checked_add(1) {
             Some(epoch) => Stamp { epoch, sequence: 0, ..last },
             None if last.producer_id == identity.producer_id => return Err(NeedsProducerId),
             None => identity,
         });
+        ledger.surroundings.reached(Branch::EpochBumped);
+        let error = Error::broker(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER, &self.home.name, None);
+        while let Some(batch) = self.queue.iter().position(|batch| batch.uncertain).and_then(|at| self.queue.remove(at)) {
+            ledger.surroundings.reached(Branch::BatchStranded);
+            ledger.fail(&self.home, batch, error.clone());
+        }
         self.queue.iter_mut().for_each(|batch| batch.unstamp(pool));
         (self.gap, self.flow) = (false, Flow::Probing);
         Ok(())
@@ -200,7 +200,7 @@ impl Partition {
         now: Instant,
     ) -> Sequel {
         self.in_flight -= 1;
-        let sequel = match (self.position(serial), response) {
+        match (self.position(serial), response) {
             (None, _) => Sequel::None,
             (Some(index), Response::Stored { base_offset, append_time }) => {
                 self.handle_stored(index, base_offset, append_time, ledger, now);
@@ -209,9 +209,7 @@ impl Partition {
             (Some(index), Response::Failed { error, certain }) => {
                 self.handle_error(index, error, certain, ledger)
             }
-        };
-        self.give_up_hopeless(ledger);
-        sequel
+        }
     }
 
     fn handle_stored(
@@ -226,35 +224,19 @@ impl Partition {
         // For a batch that it recognises as a retry, a broker gives the batch's own time as the append time.
         let is_retry = batch.uncertain && append_time == Some(batch.header().max_timestamp);
         let append_time = append_time.filter(|_| !is_retry);
-        if index == self.stranded() {
-            // A broker that had this batch already has passed the sequences before it. One that takes
-            // it as new has only forgotten us, and so has one whose log has no room for them before it.
-            let due =
-                self.stored_to.saturating_add(self.queue.iter().take(index).map(|it| it.count as i64).sum());
-            if !is_retry || base_offset.is_some_and(|offset| offset < due) {
-                self.give_up_stranded(ledger);
-            }
-            for earlier in self.queue.drain(..self.stranded()) {
-                ledger.surroundings.reached(Branch::StrandedBatchConfirmed);
-                ledger.store(&self.home, earlier, None, None);
-            }
+        if index == 0 {
             (self.failures, self.obstacle) = (0, None);
             if batch.stamp.is_some() && self.flow != Flow::Waiting {
                 self.flow = Flow::Flowing { acknowledged_at: now };
             }
-        } else {
-            self.queue.iter_mut().take(index).for_each(|earlier| earlier.overtaken = true);
         }
-        self.stored_to =
-            base_offset.map_or(self.stored_to, |offset| offset.saturating_add(batch.count as i64));
         ledger.store(&self.home, batch, base_offset, append_time);
     }
 
     fn handle_error(&mut self, index: usize, error: Error, certain: bool, ledger: &mut Ledger) -> Sequel {
-        let is_first = index == self.stranded();
         let batch = &mut self.queue[index];
         (batch.state, batch.uncertain) = (State::Waiting, batch.uncertain || !certain);
-        if !is_first {
+        if index > 0 {
             return Sequel::None;
         }
         self.obstacle = Some(error.clone());
@@ -263,18 +245,12 @@ impl Partition {
         if batch.stamp.is_some() && is_sequence_error(code) {
             self.gap = true;
             if batch.uncertain {
-                // After a restart a broker recognises only the last batch that it stored.
-                let later_may_tell = code == ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER && !batch.overtaken;
-                batch.state = State::Stranded;
                 ledger.surroundings.reached(Branch::BatchStranded);
-                if !later_may_tell {
-                    self.fail_first(self.stranded(), &error, ledger);
-                }
+                self.fail_first(1, &error, ledger);
                 return Sequel::None;
             }
             return self.wait();
         }
-        self.fail_first(index, &error, ledger);
         if is_about_contents(code) {
             return self
                 .queue
@@ -308,11 +284,10 @@ impl Partition {
     }
 
     /// `new_log` says that the topic was made again, and so has no memory of this producer.
-    pub fn set_leader(&mut self, leader: Option<NodeId>, new_log: bool, ledger: &mut Ledger) {
+    pub fn set_leader(&mut self, leader: Option<NodeId>, new_log: bool) {
         if leader != std::mem::replace(&mut self.leader, leader) || new_log {
             (self.flow, self.failures) = (Flow::Probing, 0);
             self.gap |= new_log && self.next.is_some();
-            self.give_up_stranded(ledger);
         }
     }
 
@@ -320,7 +295,6 @@ impl Partition {
     pub fn fail_while(&mut self, fails: impl Fn(Opened) -> bool, error: &Error, ledger: &mut Ledger) {
         let count = self.queue.iter().take_while(|batch| fails(batch.opened)).count();
         self.fail_first(count, error, ledger);
-        self.give_up_hopeless(ledger);
     }
 
     fn fail_first(&mut self, count: usize, error: &Error, ledger: &mut Ledger) {
@@ -328,28 +302,6 @@ impl Partition {
             self.gap |= batch.stamp.is_some();
             ledger.fail(&self.home, batch, error.clone());
         }
-    }
-
-    /// Stranded batches can be confirmed only by a later one that may be stored too.
-    fn give_up_hopeless(&mut self, ledger: &mut Ledger) {
-        if self.queue.get(self.stranded()).is_none_or(|next| !next.uncertain) {
-            self.give_up_stranded(ledger);
-        }
-    }
-
-    fn give_up_stranded(&mut self, ledger: &mut Ledger) {
-        if let count @ 1.. = self.stranded() {
-            self.fail_first(
-                count,
-                &Error::broker(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER, &self.home.name, None),
-                ledger,
-            );
-        }
-    }
-
-    /// Stranded batches are always the first.
-    fn stranded(&self) -> usize {
-        self.queue.iter().take_while(|batch| batch.state == State::Stranded).count()
     }
 
     fn position(&self, serial: u64) -> Option<usize> {

@@ -212,7 +212,7 @@ impl Sender {
             let (count, serial, plain) = (builder.count(), self.ledger.next_serial(), builder.finish());
             let charge = plain.charge();
             let body = self.packer.pack(key, serial, partition.leader, plain);
-            let (state, stamp, uncertain, overtaken) = (State::Waiting, None, false, false);
+            let (state, stamp, uncertain) = (State::Waiting, None, false);
             partition.push(Batch {
                 serial,
                 body,
@@ -220,7 +220,6 @@ impl Sender {
                 stamp,
                 state,
                 uncertain,
-                overtaken,
                 whole,
                 opened,
                 charge,
@@ -288,7 +287,7 @@ impl Sender {
         }
         for (index, partition) in partitions.iter_mut().enumerate() {
             let leader = leaders.get(index).and_then(|leader| leader.node);
-            partition.set_leader(leader, new_log, &mut self.ledger);
+            partition.set_leader(leader, new_log);
             lanes.lane(index).has_leader.store(leader.is_some(), Relaxed);
         }
         lanes.set_count(leaders.len(), cluster.rng.u32(..));

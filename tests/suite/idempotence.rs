@@ -182,7 +182,7 @@ fn a_restarted_broker_that_knows_only_the_last_batch_gets_no_duplicate() {
             cluster.stop_broker(NodeId(1));
             cluster.start_broker(NodeId(1));
         });
-        assert_eq!(results(tickets).await, [Ok(None), Ok(None), Ok(Some(3))]);
+        assert_eq!(results(tickets).await, [Err(Outcome::Unknown), Err(Outcome::Unknown), Ok(Some(3))]);
         assert_eq!(results(enqueue(&topic, 4..6).await).await, stored_at(4..6));
         assert_eq!(rig.log(), numbers(0..6));
     });
@@ -203,6 +203,19 @@ fn a_batch_that_a_forgetful_new_leader_took_out_of_turn_does_not_vouch_for_the_o
             (results(tickets).await, rig.log()),
             (vec![Err(Outcome::Unknown), Ok(Some(0))], numbers([2]))
         );
+    });
+}
+
+#[test]
+fn a_batch_that_a_forgetful_broker_may_have_taken_out_of_turn_is_not_renumbered() {
+    run(async |rig| {
+        let topic = rig.warm_topic().await;
+        rig.sim.network(|network| network.latency = secs(0.1)..=secs(0.1));
+        rig.sim.cluster(|cluster| cluster.forget_producers(P0));
+        let lost = Fault::FailAfterApplying(ErrorCode::REQUEST_TIMED_OUT);
+        rig.inject(Api::Produce, [Fault::Refuse(ErrorCode::NOT_ENOUGH_REPLICAS), lost]);
+        assert_eq!(results(enqueue(&topic, 1..3).await).await, [Ok(Some(2)), Err(Outcome::Unknown)]);
+        assert_eq!(rig.log(), numbers([0, 2, 1]));
     });
 }
 
