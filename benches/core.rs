@@ -92,7 +92,7 @@ fn assign(criterion: &mut Criterion) {
     for (shape, skipped) in [("alike", usize::MAX), ("unlike", 7)] {
         let member = |number: usize| {
             let (mut member, names) = (Subscriber::default(), group.topics.keys().enumerate());
-            let wanted = names.filter(|(index, _)| (index + number + 1) % skipped != 0);
+            let wanted = names.filter(|(index, _)| !(index + number + 1).is_multiple_of(skipped));
             member.topics = wanted.map(|(_, name)| name.to_string()).collect();
             member.rack = Some(format!("rack-{}", number % 3));
             member

@@ -9,7 +9,7 @@ use kafka_sansio::{
     ClientEvent, ClientEvents, Consumer, ConsumerBuilder, ConsumerEvent, Error, Mark, OutOfRange, Start,
 };
 
-use crate::{Connection, json};
+use crate::{Connection, connect, json, warn};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,18 +24,18 @@ pub struct Options {
     /// The consumer group to join, resume from and commit to. With -p it is not joined
     #[arg(short = 'G', long)]
     group: Option<String>,
-    /// Where to start, if a group has committed nothing: beginning, end, or an offset
-    #[arg(short, long, default_value = "beginning", value_parser = parse_start, allow_negative_numbers = true)]
-    offset: Start,
+    /// Where to start, if a group has committed nothing: beginning, end, or an offset [default: beginning]
+    #[arg(short, long, value_parser = parse_start, allow_negative_numbers = true)]
+    offset: Option<Start>,
     /// Stop after this many records
     #[arg(short, long)]
     count: Option<usize>,
     /// Stop once each partition has reached its end
     #[arg(short = 'e', long)]
     exit_at_end: bool,
-    /// What to do at an offset that is not in the log
-    #[arg(long, value_enum, default_value_t = Policy::Error, ignore_case = true)]
-    on_out_of_range: Policy,
+    /// What to do at an offset that is not in the log [default: error]
+    #[arg(long, value_enum, ignore_case = true)]
+    on_out_of_range: Option<Policy>,
     /// Print the whole record as an object, not just its value
     #[arg(long)]
     json: bool,
@@ -62,13 +62,20 @@ fn parse_start(text: &str) -> Result<Start, &'static str> {
 }
 
 pub async fn run(options: Options) -> Result<()> {
-    let client = options.connection.open().await?;
+    let mut properties = options.connection.properties()?;
+    // To look at a topic with a service's file must not move that service's offsets.
+    if properties.remove("group.id") && options.group.is_none() {
+        warn("the property group.id is ignored: give -G to read as a group");
+    }
+    let client = connect(&properties).await?;
     tokio::spawn(report(client.events()));
-    let builder = client.consumer().start(options.offset).out_of_range(match options.on_out_of_range {
+    let policy = options.on_out_of_range.map(|policy| match policy {
         Policy::Error => OutOfRange::Error,
         Policy::Earliest => OutOfRange::Earliest,
         Policy::Latest => OutOfRange::Latest,
     });
+    let builder = options.offset.into_iter().fold(client.consumer(), ConsumerBuilder::start);
+    let builder = policy.into_iter().fold(builder, ConsumerBuilder::out_of_range);
     let builder = options.group.iter().fold(builder, ConsumerBuilder::group);
     let consumer = match (options.partition, &options.group) {
         (Some(partition), _) => builder.assign([(&options.topic, partition)]),
@@ -146,9 +153,11 @@ async fn report(mut events: ClientEvents) {
             ClientEvent::AllBrokersDown => "all brokers are down; still trying".into(),
             ClientEvent::Reconnected => "connected again".into(),
             ClientEvent::PositionReset { partition, reason } => format!("moved {partition}: {reason}"),
-            ClientEvent::Stalled(error) | ClientEvent::CommitFailed(error) => error.to_string(),
+            ClientEvent::Stalled(error)
+            | ClientEvent::CommitFailed(error)
+            | ClientEvent::RenewalFailed(error) => error.to_string(),
             _ => continue,
         };
-        _ = writeln!(io::stderr(), "ksio: {words}");
+        warn(words);
     }
 }

@@ -7,14 +7,15 @@ mod json;
 mod produce;
 mod topics;
 
+use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, Parser};
 use kafka_sansio::sim::{Cluster, EmbeddedBroker};
-use kafka_sansio::{Client, Config};
+use kafka_sansio::{Client, Origin, Properties};
 
 /// Produce to, consume from and manage Apache Kafka
 #[derive(Parser)]
@@ -33,33 +34,51 @@ enum Command {
     Produce(produce::Options),
     /// Print a line for each record
     Consume(consume::Options),
+    /// Print every setting as it will be, with secrets hidden
+    Config(Connection),
 }
 
 #[derive(Args)]
 struct Connection {
-    /// The bootstrap list: HOST:PORT, or several apart by commas
-    #[arg(short, long)]
-    brokers: String,
-    /// Set a property. There is one: metadata.max.age.ms
-    #[arg(short = 'X', value_name = "KEY=VALUE", value_parser = parse_property)]
-    max_ages: Vec<Duration>,
-}
-
-fn parse_property(text: &str) -> Result<Duration> {
-    let (key, value) = text.split_once('=').context("give KEY=VALUE")?;
-    ensure!(
-        key.trim().eq_ignore_ascii_case("metadata.max.age.ms"),
-        "the only property is metadata.max.age.ms"
-    );
-    Ok(Duration::from_millis(value.trim().parse()?))
+    /// The bootstrap list: HOST:PORT, or several apart by commas [default: the property bootstrap.servers]
+    #[arg(short, long, required_unless_present_any = ["file", "properties"])]
+    brokers: Option<String>,
+    /// A file of Java's or librdkafka's properties
+    #[arg(short = 'F', long)]
+    file: Option<PathBuf>,
+    /// Set a property, over the file's
+    #[arg(short = 'X', value_name = "KEY=VALUE")]
+    properties: Vec<String>,
+    /// The properties are librdkafka's, so hash keys as it does
+    #[arg(long)]
+    librdkafka: bool,
 }
 
 impl Connection {
-    async fn open(&self) -> Result<Client> {
-        let config = Config::new(&self.brokers).client_id("ksio");
-        Ok(kafka_sansio::tokio::connect(self.max_ages.iter().copied().fold(config, Config::metadata_max_age))
-            .await?)
+    fn properties(&self) -> Result<Properties> {
+        let mut properties = self.file.as_ref().map(Properties::from_file).transpose()?.unwrap_or_default();
+        for pair in &self.properties {
+            let (key, value) = pair.split_once('=').context("-X takes KEY=VALUE")?;
+            properties.set(key, value)?;
+        }
+        self.brokers.iter().try_for_each(|brokers| properties.set("bootstrap.servers", brokers))?;
+        properties.set_default("client.id", "ksio")?;
+        Ok(properties.origin(if self.librdkafka { Origin::Librdkafka } else { Origin::Java }))
     }
+
+    async fn open(&self) -> Result<Client> {
+        connect(&self.properties()?).await
+    }
+}
+
+async fn connect(properties: &Properties) -> Result<Client> {
+    let mut config = properties.config()?;
+    config.take_warnings().iter().for_each(warn);
+    Ok(kafka_sansio::tokio::connect(config).await?)
+}
+
+fn warn(words: impl Display) {
+    _ = writeln!(io::stderr(), "ksio: {words}");
 }
 
 fn main() -> ExitCode {
@@ -74,7 +93,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            _ = writeln!(io::stderr(), "ksio: {error:#}");
+            warn(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
     }
@@ -85,12 +104,21 @@ fn run(command: Command) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let result = match command {
         Command::Broker { port } => serve(port),
+        Command::Config(connection) => print_config(&connection.properties()?),
         Command::Topics(command) => runtime.block_on(topics::run(command)),
         Command::Produce(options) => runtime.block_on(produce::run(options)),
         Command::Consume(options) => runtime.block_on(consume::run(options)),
     };
     runtime.shutdown_background();
     result
+}
+
+fn print_config(properties: &Properties) -> Result<()> {
+    properties.config()?.take_warnings().iter().for_each(warn);
+    Ok(properties
+        .effective()?
+        .iter()
+        .try_for_each(|(name, value)| writeln!(io::stdout(), "{name}={value}"))?)
 }
 
 fn serve(port: u16) -> Result<()> {

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use kafka_sansio::{ClientEvent, ClientEvents, Compression, Message, Producer, Topic};
+use kafka_sansio::{ClientEvent, ClientEvents, Compression, Message, Producer, ProducerBuilder, Topic};
 
 use crate::{Connection, json};
 
@@ -30,9 +30,9 @@ pub struct Options {
     /// Add a header to each record. With no `=`, its value is null
     #[arg(short = 'H', long = "header", value_name = "KEY=VALUE")]
     headers: Vec<String>,
-    /// none, gzip, snappy, lz4 or zstd
-    #[arg(short = 'z', long, default_value_t)]
-    compression: Compression,
+    /// none, gzip, snappy, lz4 or zstd [default: none]
+    #[arg(short = 'z', long)]
+    compression: Option<Compression>,
     /// Read an object from each line, as `consume --json` writes it
     #[arg(long)]
     json: bool,
@@ -41,7 +41,8 @@ pub struct Options {
 pub async fn run(mut options: Options) -> Result<()> {
     options.key_delimiter = options.key_delimiter.map(|delimiter| delimiter.replace("\\t", "\t"));
     let client = options.connection.open().await?;
-    let producer = client.producer().compression(options.compression).build()?;
+    let producer =
+        options.compression.into_iter().fold(client.producer(), ProducerBuilder::compression).build()?;
     let topic = options.topic.as_ref().map(|name| producer.topic(name));
     if let Some(topic) = &topic {
         topic.ready().await?;

@@ -12,12 +12,19 @@ pub mod blocking;
 mod burst_clock;
 pub mod driver;
 pub mod handle;
+#[cfg(feature = "gssapi")]
+pub mod kerberos;
+#[cfg(feature = "oidc")]
+pub mod oidc;
+#[cfg(feature = "properties")]
+pub mod properties;
 pub mod run_loop;
 #[cfg(feature = "sim")]
 pub mod sim;
 #[cfg(feature = "smol")]
 pub mod smol;
 mod system;
+mod tokens;
 #[cfg(feature = "tokio")]
 pub mod tokio;
 

@@ -27,10 +27,14 @@
 //! |---|---|---|
 //! | `tokio` | the `tokio` module | yes |
 //! | `tls` | `Tls`, on rustls | yes |
+//! | `scram` | SCRAM and delegation tokens. PLAIN and OAUTHBEARER need no feature | yes |
 //! | `gzip`, `lz4`, `snappy`, `zstd` | each codec, for writing and reading | yes |
 //! | `smol`, `blocking` | the module of that name | in `full` |
 //! | `sim` | the embedded broker and the seeded simulator | in `full` |
 //! | `signals` | stopping a run loop on SIGINT and SIGTERM, on Unix | in `full` |
+//! | `oidc`, `pkcs12` | tokens from an identity provider; PKCS#12 stores and encrypted keys | in `full` |
+//! | `properties` | `Properties`, for Java's and librdkafka's files, with the two above | in `full` |
+//! | `gssapi` | Kerberos. It needs the system's GSSAPI library and libclang to build | no |
 //! | `async-std` | the `async_std` module; async-std itself is discontinued | no |
 //! | `cli` | the `ksio` command | no |
 //!
@@ -53,6 +57,7 @@ mod produce;
 mod record;
 #[path = "../runtimes/mod.rs"]
 mod runtimes;
+pub mod sasl;
 #[cfg(feature = "sim")]
 pub mod sim;
 #[doc(hidden)]
@@ -74,6 +79,7 @@ pub use fetch::{
 pub use group::{
     Commit, Committed, GroupProtocol, LoadOffsets, OffsetStore, StoreOffsets, Subscription, assignor,
 };
+pub use link::Socks5;
 #[cfg(feature = "tls")]
 pub use link::Tls;
 pub use produce::{
@@ -89,11 +95,14 @@ pub use runtimes::async_std;
 pub use runtimes::blocking;
 pub use runtimes::driver as runtime;
 pub use runtimes::handle::RecordStream;
+#[cfg(feature = "properties")]
+pub use runtimes::properties::{Origin, Properties};
 pub use runtimes::run_loop;
 #[cfg(feature = "smol")]
 pub use runtimes::smol;
 #[cfg(feature = "tokio")]
 pub use runtimes::tokio;
+pub use sasl::Sasl;
 
 /// The code in the manual is compiled with the other examples.
 #[cfg(doctest)]
@@ -103,6 +112,8 @@ pub use runtimes::tokio;
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/groups.md")]
 #[doc = include_str!("../docs/producing.md")]
+#[doc = include_str!("../docs/properties.md")]
 #[doc = include_str!("../docs/run-loops.md")]
+#[doc = include_str!("../docs/security.md")]
 #[doc = include_str!("../docs/simulation.md")]
 struct Manual;

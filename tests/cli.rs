@@ -109,7 +109,7 @@ fn each_failure_is_named_and_exits_non_zero() {
         ("produce -t missing", String::new(), "\"missing\" does not exist"),
         ("produce -t a -z brotli", String::new(), "brotli"),
         ("consume -t a -o 99", String::new(), "out of range"),
-        ("topics list -X linger.ms=5", String::new(), "metadata.max.age.ms"),
+        ("topics list -X lingr.ms=5", String::new(), "did you mean \"linger.ms\""),
         ("topics create a", String::new(), "exists already"),
         ("topics create a/b", String::new(), "not a valid topic name"),
     ];

@@ -25,15 +25,15 @@ pub trait Handler: Send + 'static {
 }
 
 trait Handle {
-    async fn handle(&mut self, partition: &TopicPartition, record: Record<'_>) -> Handled;
+    fn handle(&mut self, partition: &TopicPartition, record: Record<'_>) -> impl Future<Output = Handled>;
 }
 
 struct ByClosure<F>(F);
 
 impl<F: AsyncFnMut(&TopicPartition, Record<'_>) -> Handled> Handle for ByClosure<F> {
     #[inline]
-    async fn handle(&mut self, partition: &TopicPartition, record: Record<'_>) -> Handled {
-        (self.0)(partition, record).await
+    fn handle(&mut self, partition: &TopicPartition, record: Record<'_>) -> impl Future<Output = Handled> {
+        (self.0)(partition, record)
     }
 }
 
@@ -41,8 +41,8 @@ struct ByHandler<H>(H);
 
 impl<H: Handler> Handle for ByHandler<H> {
     #[inline]
-    async fn handle(&mut self, _: &TopicPartition, record: Record<'_>) -> Handled {
-        self.0.handle(record).await
+    fn handle(&mut self, _: &TopicPartition, record: Record<'_>) -> impl Future<Output = Handled> {
+        self.0.handle(record)
     }
 }
 
@@ -154,43 +154,60 @@ impl Drop for Tally<'_> {
 }
 
 /// Handles a chunk, as far as it is wanted. Returns the point up to which it got.
+///
+/// Whatever lives across an await is kept in memory and not in registers. So the record does not, and
+/// the rare answers that need it again find it by a second iterator.
 async fn walk(shift: &Shift, records: &Records, handler: &mut impl Handle) -> Result<Option<Mark>, Error> {
     let (partition, lease, _busy) = (records.topic_partition(), records.lease(), shift.busy());
     let (mut tally, is_wanted) =
         (Tally { shift, lease, done_to: None, count: 0 }, || shift.progress.is_reading_only(lease));
-    let (mut alerts, mut reached) = (None, None);
-    'records: for record in records {
-        let now = shift.progress.alerts();
-        if alerts != Some(now) {
-            tally.mark();
-            // A handler that blocks would keep the request to stop from being seen.
-            if alerts.replace(now).is_some() {
-                shift.progress.yield_now().await;
-            }
-            if !is_wanted() {
-                break;
-            }
-        }
-        if shift.stopper.is_stopped() {
+    let (mut ahead, mut behind, mut reached) = (records.iter(), records.iter(), None);
+    'chunk: loop {
+        let alerts = shift.progress.alerts();
+        if !is_wanted() {
             break;
         }
-        for attempt in 0.. {
-            let next = match handler.handle(partition, record).await {
-                Ok(Verdict::Done) => Next::Mark,
-                other => {
-                    tally.mark();
-                    shift.follow(other, attempt, std::iter::once((partition, record)), is_wanted).await?
+        while shift.progress.alerts() == alerts {
+            let (offset, handling) = match ahead.next() {
+                Some(record) if !shift.stopper.is_stopped() => {
+                    (record.offset(), handler.handle(partition, record))
+                }
+                _ => break 'chunk,
+            };
+            let handled = handling.await;
+            let is_marked = matches!(handled, Ok(Verdict::Done)) || {
+                tally.mark();
+                let Some(record) = behind.find(|record| record.offset() == offset) else { break 'chunk };
+                match insist(shift, handled, (partition, record), handler, is_wanted).await? {
+                    Next::Halt => break 'chunk,
+                    next => shift.marks(&next),
                 }
             };
-            match next {
-                Next::Again => continue,
-                Next::Halt => break 'records,
-                next if shift.marks(&next) => tally.done_to = Some(record.offset() + 1),
-                _ => {}
+            (tally.count, reached) = (tally.count + 1, Some(offset + 1));
+            if is_marked {
+                tally.done_to = reached;
             }
-            break;
         }
-        (tally.count, reached) = (tally.count + 1, Some(record.offset() + 1));
+        tally.mark();
+        // A handler that blocks would keep the request to stop from being seen.
+        shift.progress.yield_now().await;
     }
     Ok(reached.map(|offset| Mark::at(lease, offset)))
+}
+
+/// Follows an answer that is not `Done`, through any retries.
+async fn insist(
+    shift: &Shift,
+    mut handled: Handled,
+    (partition, record): (&TopicPartition, Record<'_>),
+    handler: &mut impl Handle,
+    is_wanted: impl Fn() -> bool + Copy,
+) -> Result<Next, Error> {
+    let mut attempt = 0;
+    loop {
+        match shift.follow(handled, attempt, std::iter::once((partition, record)), is_wanted).await? {
+            Next::Again => (handled, attempt) = (handler.handle(partition, record).await, attempt + 1),
+            next => return Ok(next),
+        }
+    }
 }

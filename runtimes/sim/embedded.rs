@@ -15,7 +15,7 @@ use crate::engine::{Clock, SystemHost};
 use crate::link::FrameReader;
 use crate::sim::brokers::Health;
 use crate::sim::network::MAX_REQUEST_BYTES;
-use crate::sim::{Cluster, Served};
+use crate::sim::{Cluster, Served, Standing};
 
 /// A Kafka cluster inside this process, on loopback. Dropping it stops it and drops its records.
 ///
@@ -158,6 +158,7 @@ impl Shared {
 
     fn converse(&self, connection: (SocketAddr, NodeId), mut stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
+        let mut standing = Standing::default();
         let mut frames = FrameReader::new(Pool::keeping(8 << 20), MAX_REQUEST_BYTES);
         loop {
             let count = stream.read(frames.read_buffer())?;
@@ -165,22 +166,27 @@ impl Shared {
                 return Ok(());
             }
             while let Some(frame) = frames.next_frame() {
-                let Some(segments) = self.serve(connection, frame) else { return Ok(()) };
+                let Some(segments) = self.serve(connection, frame, &mut standing) else { return Ok(()) };
                 segments.iter().try_for_each(|segment| stream.write_all(segment))?;
             }
         }
     }
 
     /// What to write, or `None` if the connection is to close.
-    fn serve(&self, connection: (SocketAddr, NodeId), frame: Bytes) -> Option<Vec<Bytes>> {
+    fn serve(
+        &self,
+        connection: (SocketAddr, NodeId),
+        frame: Bytes,
+        standing: &mut Standing,
+    ) -> Option<Vec<Bytes>> {
         let (mut state, mut frame, mut held) = (self.state(), Some(frame), None);
         while state.connections.contains_key(&connection) {
             let running = state.cluster.health(connection.1).0 == Health::Running;
             let served = match frame.take_if(|_| running) {
-                Some(frame) => Some(state.cluster.serve(connection.1, frame)),
+                Some(frame) => Some(state.cluster.serve(connection.1, frame, standing)),
                 None => held
                     .take_if(|held: &mut Box<_>| running && state.cluster.may_resume(held))
-                    .map(|held| state.cluster.resume(held)),
+                    .map(|held| state.cluster.resume(held, standing)),
             };
             if served.is_some() {
                 self.changed.notify_all();

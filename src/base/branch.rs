@@ -19,7 +19,7 @@ macro_rules! branches {
 }
 
 branches! {
-    ConnectTimedOut RequestTimedOut DeposedBrokerLeft Throttled
+    ConnectTimedOut RequestTimedOut DeposedBrokerLeft Throttled Reauthenticated CredentialsFailed
     MetadataHedged LaggingBrokerDoubted BackToBootstrap LeaderHintTaken
     CallRetried CallTimedOut
     BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded BufferFull

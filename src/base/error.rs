@@ -50,6 +50,15 @@ pub enum Error {
     /// The TLS handshake or a TLS record was refused.
     #[error("TLS with {address} failed: {problem}")]
     Tls { address: Address, problem: Arc<str> },
+    /// SASL has failed: the broker refused us, or could not prove itself.
+    #[error("authentication failed with {address}: {problem}")]
+    Authentication { address: Address, problem: Arc<str> },
+    /// The provider of a token or of TLS settings has failed.
+    #[error("cannot get {what}: {problem}")]
+    Credentials { what: &'static str, problem: Arc<str> },
+    /// The SOCKS5 proxy will not connect us to `address`.
+    #[error("the proxy refuses a connection to {address}: {problem}")]
+    Proxy { address: Address, problem: Arc<str> },
     /// An operation's deadline passed. `cause` is the last thing that stood in its way.
     #[error("timed out after {after:.1?}: {cause}")]
     TimedOut { after: Duration, cause: Arc<Error> },
@@ -113,6 +122,7 @@ impl Error {
             Self::Full
             | Self::NotReady
             | Self::Connection { .. }
+            | Self::Credentials { .. }
             | Self::TimedOut { .. }
             | Self::Waiting(_) => true,
             Self::Unreachable { causes } => causes.iter().any(Self::is_retriable),

@@ -17,6 +17,8 @@ const KEPT: usize = 256;
 pub enum ClientEvent {
     /// A connection failed. The client connects again when it needs to.
     ConnectionFailed(Error),
+    /// A token or the TLS settings could not be renewed. The old ones are used for as long as they last.
+    RenewalFailed(Error),
     /// The last attempt to reach each broker failed.
     AllBrokersDown,
     /// A broker answers again, after [`AllBrokersDown`](Self::AllBrokersDown).

@@ -3,6 +3,7 @@
 mod address;
 mod branch;
 mod code;
+mod errand;
 mod error;
 mod events;
 mod ids;
@@ -17,6 +18,7 @@ mod wait;
 pub use address::Address;
 pub use branch::Branch;
 pub use code::ErrorCode;
+pub(crate) use errand::{Awaited, Errand};
 pub use error::{Error, Limiter, Malformed, Outcome, PartitionProblem};
 pub(crate) use events::EventLog;
 pub use events::{ClientEvent, ClientEvents};

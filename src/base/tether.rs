@@ -16,10 +16,11 @@ pub trait Host: Send + Sync + 'static {
     /// may jump.
     fn unix_millis(&self) -> i64;
 
-    /// A random number for each new engine. Jitter and unkeyed partitioning derive from it.
+    /// A random number for each new engine. Jitter and unkeyed partitioning derive from it. SASL's nonces
+    /// are two more, so outside a simulation it must not be predictable.
     fn seed(&self) -> u64;
 
-    /// Tells of a loss that no caller is left to hear of.
+    /// Tells of a loss, or of a setting that is ignored, that no caller has heard of.
     fn report_loss(&self, message: &str);
 
     /// Whether the process can end without dropping the engine, as it can when the driver has a thread
@@ -44,10 +45,11 @@ pub trait Host: Send + Sync + 'static {
     }
 }
 
-/// Work that takes a while and needs no I/O, such as compressing with gzip or zstd.
+/// Work that takes a while or may block: compressing with gzip or zstd, a step of SASL, or a call to a
+/// provider of tokens, certificates or offsets.
 ///
 /// Run it on any thread, in any order with other jobs. It gives its result to the engine and wakes
-/// it. If a job is dropped, the engine does the work itself.
+/// it. If one that compresses is dropped, the engine does the work itself; any other fails.
 pub struct Job(Box<dyn FnOnce() + Send>);
 
 impl Job {

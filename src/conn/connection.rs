@@ -1,8 +1,8 @@
 //! One connection, from the wish for it to its end. Every stage has a deadline.
 //!
 //! ```text
-//! Waiting ──▶ Resolving ──▶ Connecting ──▶ Open (TLS, versions) ──▶ Open (ready)
-//!                               ▲───── the next address ─────┘
+//! Waiting ──▶ Resolving ──▶ Connecting ──▶ Connected ──▶ Open (proxy, TLS, versions, SASL) ──▶ Open (ready)
+//!                               ▲───────────── the next address ─────────────┘
 //! ```
 
 use std::collections::VecDeque;
@@ -10,8 +10,10 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::Action;
+use super::dialer::Dialer;
 use super::exchange::Exchange;
-use super::pool::{ConnectionId, Dialer, Route};
+use super::login::{Login, Term};
+use super::pool::{ConnectionId, Route};
 use super::session::Session;
 use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, Reply, SocketId};
 
@@ -36,12 +38,18 @@ pub(super) struct Connection {
     pub stalled: bool,
     /// The broker has lost a leadership since set-up began.
     deposed: bool,
+    login: Option<Box<Login>>,
+    term: Option<Term>,
 }
 
 enum Stage {
-    Waiting { until: Instant },
+    Waiting {
+        until: Instant,
+    },
     Resolving,
     Connecting,
+    /// The socket is open, and waits for the TLS settings.
+    Connected,
     Open(Box<Session>),
 }
 
@@ -66,6 +74,8 @@ impl Connection {
             writing: false,
             stalled: false,
             deposed: false,
+            login: None,
+            term: None,
         }
     }
 
@@ -111,6 +121,9 @@ impl Connection {
             }
             self.start(dialer, alarm.now);
         }
+        if let Err(error) = self.prepare(dialer, alarm.now) {
+            self.try_next_address(error, dialer, alarm.now).map_err(End::Failed)?;
+        }
         let answered = if self.is_ready() {
             self.step_ready(dialer, alarm)?
         } else {
@@ -125,6 +138,31 @@ impl Connection {
         Ok(answered)
     }
 
+    /// Opens the session once the TLS settings are at hand, and authenticates it whenever that is due.
+    fn prepare(&mut self, dialer: &mut Dialer, now: Instant) -> Result<(), Error> {
+        if matches!(self.stage, Stage::Connected)
+            && let Some(link) = dialer.link(&self.route.address, now)
+        {
+            self.stage = Stage::Open(Box::new(Session::new(self.route.address.clone(), dialer, link?, now)));
+        }
+        let Stage::Open(session) = &mut self.stage else { return Ok(()) };
+        let is_due = session.is_authenticating()
+            || !self.queued.is_empty() && self.term.is_some_and(|term| now >= term.renew_at);
+        if self.login.is_none() && !is_due {
+            return Ok(());
+        }
+        if let Some(term) =
+            self.login.get_or_insert_with(|| Box::new(Login::new(now))).advance(session, dialer, now)?
+        {
+            if session.is_ready() {
+                dialer.surroundings.reached(Branch::Reauthenticated);
+            }
+            (self.login, self.term) = (None, term);
+            session.handle_authenticated();
+        }
+        Ok(())
+    }
+
     fn step_setup(&mut self, dialer: &mut Dialer, alarm: &mut Alarm) -> Result<(), End> {
         while alarm.passed(self.step_deadline) {
             dialer.surroundings.reached(Branch::ConnectTimedOut);
@@ -132,6 +170,11 @@ impl Connection {
             self.try_next_address(self.error(problem), dialer, alarm.now).map_err(End::Failed)?;
         }
         self.stalled = alarm.passed(self.started + STALL);
+        if matches!(self.stage, Stage::Connected)
+            || self.login.as_ref().is_some_and(|login| login.is_preparing())
+        {
+            watch_provider(alarm);
+        }
         if self.stalled && self.deposed && !self.queued.is_empty() {
             return Err(End::Failed(
                 self.error(format!("the broker was replaced as leader {}", self.doing())),
@@ -149,8 +192,16 @@ impl Connection {
                 .events
                 .push(ClientEvent::Throttled { address: self.route.address.clone(), duration });
         }
-        let mut answered = false;
-        if alarm.passed(session.throttled_until) {
+        let (mut answered, mut is_held) = (false, false);
+        if let Some(login) = &self.login {
+            is_held = !login.is_preparing() || self.term.is_some_and(|term| alarm.now >= term.hold_at);
+            if login.is_preparing() {
+                watch_provider(alarm);
+            } else if !login.is_draining() && alarm.passed(login.since + dialer.settings.connect_timeout) {
+                return Err(End::Failed(self.error("timed out while authenticating again".into())));
+            }
+        }
+        if !is_held && alarm.passed(session.throttled_until) {
             for exchange in self.queued.drain(..).filter(|exchange| !exchange.messages.is_abandoned()) {
                 answered |= !session.send(exchange, alarm.now);
             }
@@ -160,7 +211,11 @@ impl Connection {
         let Some((api, due)) = session.oldest() else {
             self.stalled = false;
             let idle_at = session.progress_at.max(session.throttled_until) + dialer.settings.idle_timeout;
-            return if !answered && alarm.passed(idle_at) { Err(End::Idle) } else { Ok(answered) };
+            return if !answered && self.login.is_none() && alarm.passed(idle_at) {
+                Err(End::Idle)
+            } else {
+                Ok(answered)
+            };
         };
         self.stalled = alarm.passed(due + STALL);
         let timeout = dialer.settings.request_timeout;
@@ -181,11 +236,12 @@ impl Connection {
 
     fn start(&mut self, dialer: &mut Dialer, now: Instant) {
         (self.started, self.step_deadline) = (now, now + dialer.settings.connect_timeout);
-        match self.route.address.literal() {
+        let address = dialer.first_hop(&self.route.address);
+        match address.literal() {
             Some(address) => self.dial(address, dialer, now),
             None => {
                 let socket = dialer.renew(&mut self.socket, self.id);
-                dialer.actions.push_back(Action::Resolve { socket, address: self.route.address.clone() });
+                dialer.actions.push_back(Action::Resolve { socket, address });
                 self.stage = Stage::Resolving;
             }
         }
@@ -196,8 +252,12 @@ impl Connection {
         let left = self.started + dialer.settings.connect_timeout - now;
         self.step_deadline = now + left / (self.untried.len().min(3) as u32 + 1);
         let socket = dialer.renew(&mut self.socket, self.id);
-        dialer.actions.push_back(Action::Connect { socket, address, broker: self.route.address.clone() });
-        (self.stage, self.writing) = (Stage::Connecting, false);
+        dialer.actions.push_back(Action::Connect {
+            socket,
+            address,
+            broker: dialer.first_hop(&self.route.address),
+        });
+        (self.stage, self.writing, self.login, self.term) = (Stage::Connecting, false, None, None);
     }
 
     /// Goes on after `error` if set-up is under way and the name has another address.
@@ -227,21 +287,20 @@ impl Connection {
 
     pub fn handle_connected(&mut self, dialer: &mut Dialer, now: Instant) -> Result<(), Error> {
         if matches!(self.stage, Stage::Connecting) {
-            let (address, client_id) = (self.route.address.clone(), dialer.settings.client_id.clone());
-            let link = dialer.link(&address)?;
-            self.stage =
-                Stage::Open(Box::new(Session::new(address, client_id, dialer.cluster_id.clone(), link, now)));
+            self.stage = Stage::Connected;
         }
-        Ok(())
+        self.prepare(dialer, now)
     }
 
     /// Returns whether the bytes call for a step. The middle of a frame only puts deadlines off.
     pub fn handle_read(&mut self, count: usize, dialer: &mut Dialer, now: Instant) -> Result<bool, Error> {
         let Stage::Open(session) = &mut self.stage else { return Ok(false) };
-        match session.handle_read(count, now) {
-            Ok(completed) => Ok(completed || self.stalled || session.link.has_output() && !self.writing),
-            Err(error) => self.try_next_address(error, dialer, now).map(|()| true),
-        }
+        let read = session.handle_read(count, now);
+        let read =
+            read.map(|completed| completed || self.stalled || session.link.has_output() && !self.writing);
+        // A broker closes the connection right after it refuses us, so its words must be taken first.
+        let read = if self.login.is_some() { self.prepare(dialer, now).and(read) } else { read };
+        read.or_else(|error| self.try_next_address(error, dialer, now).map(|()| true))
     }
 
     pub fn handle_written(&mut self, count: usize, now: Instant) -> bool {
@@ -252,15 +311,25 @@ impl Connection {
     }
 
     /// The error for a socket that the host has lost, with the system's words if it has any.
-    pub fn closed_error(&self, cause: Option<String>) -> Error {
+    pub fn closed_error(&self, cause: Option<String>, dialer: &Dialer) -> Error {
         let cause = cause.unwrap_or_else(|| "closed by the broker".into());
         self.error(match &self.stage {
+            Stage::Resolving | Stage::Connecting if dialer.settings.proxy.is_some() => {
+                format!("cannot reach the proxy {}: {cause}", dialer.first_hop(&self.route.address))
+            }
             Stage::Resolving => format!("cannot resolve the name: {cause}"),
+            Stage::Open(session) if session.link.is_tunnelling() => {
+                format!("{cause} {}; is it SOCKS5?", self.doing())
+            }
             Stage::Open(session) if session.link.is_handshaking() => {
                 format!("{cause} {}; is this a TLS port?", self.doing())
             }
-            Stage::Open(session) if !session.is_ready() => {
+            Stage::Open(session) if !session.has_versions() => {
                 format!("{cause} {}; is this a Kafka port, and does it need TLS?", self.doing())
+            }
+            Stage::Open(_) if self.login.is_some() => format!("{cause} {}", self.doing()),
+            Stage::Open(session) if !session.is_admitted && dialer.settings.sasl.is_none() => {
+                format!("{cause} at the first request; does this port need SASL authentication?")
             }
             _ => cause,
         })
@@ -280,7 +349,10 @@ impl Connection {
         match &self.stage {
             Stage::Waiting { .. } | Stage::Resolving => "while resolving the name",
             Stage::Connecting => "while connecting",
+            Stage::Connected => "while loading the TLS settings",
+            Stage::Open(session) if session.link.is_tunnelling() => "while asking the proxy",
             Stage::Open(session) if session.link.is_handshaking() => "during the TLS handshake",
+            Stage::Open(_) if self.login.is_some() => "while authenticating",
             Stage::Open(_) => "while asking for versions",
         }
     }
@@ -288,4 +360,9 @@ impl Connection {
     pub fn error(&self, problem: String) -> Error {
         Error::Connection { address: self.route.address.clone(), problem: problem.into() }
     }
+}
+
+/// A provider that never answers wakes nobody, so whoever waits for one looks again now and then.
+fn watch_provider(alarm: &mut Alarm) {
+    alarm.passed(alarm.now + Duration::from_millis(100));
 }

@@ -1,9 +1,12 @@
-//! Connections to brokers: set-up, versions, correlation, throttling and deadlines.
+//! Connections to brokers: set-up, versions, SASL, correlation, throttling and deadlines.
 
 mod connection;
+mod dialer;
 mod exchange;
+mod login;
 mod pool;
 mod session;
+mod supply;
 mod versions;
 
 use std::net::SocketAddr;
@@ -42,6 +45,8 @@ pub(crate) struct ConnectionSettings {
     pub request_timeout: Duration,
     pub idle_timeout: Duration,
     pub max_response_bytes: usize,
+    pub sasl: Option<crate::sasl::Sasl>,
+    pub proxy: Option<crate::link::Socks5>,
     #[cfg(feature = "tls")]
     pub tls: Option<crate::link::Tls>,
 }

@@ -8,20 +8,16 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::connection::{Connection, End};
+use super::dialer::Dialer;
 use super::exchange::Exchange;
 use super::{Action, Answer, ConnectionSettings, Terms};
 use crate::base::{
-    Address, Alarm, Backoff, ClientEvent, Error, Instant, Pending, Pool, SocketId, Surroundings, millis,
-    pending,
+    Address, Alarm, Backoff, ClientEvent, Error, Instant, Pending, SocketId, Surroundings, millis, pending,
 };
-use crate::link::{FrameReader, Link};
 use crate::wire::Request;
 
 /// The longest wait bounds how late the client notices a broker that is back.
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_millis(800) };
-
-/// Enough for two fetches of the default size.
-const KEPT_FRAME_BYTES: usize = 10 << 20;
 
 /// A broker answers a connection in order, so requests that may wait get connections of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,19 +50,6 @@ pub(crate) struct Failure {
     in_a_row: u32,
 }
 
-/// What a connection needs to get a socket from the host.
-pub(super) struct Dialer {
-    pub settings: ConnectionSettings,
-    pub actions: VecDeque<Action>,
-    pub surroundings: Surroundings,
-    pub cluster_id: Option<std::sync::Arc<str>>,
-    sockets: BTreeMap<SocketId, ConnectionId>,
-    last_socket: u64,
-    frame_pool: Pool,
-    #[cfg(feature = "tls")]
-    tls: Option<crate::link::TlsConnector>,
-}
-
 pub(crate) struct Connections {
     open: BTreeMap<ConnectionId, Connection>,
     routes: BTreeMap<Route, ConnectionId>,
@@ -80,21 +63,7 @@ pub(crate) struct Connections {
 
 impl Connections {
     pub fn new(settings: ConnectionSettings, surroundings: &Surroundings, rng: Rng) -> Result<Self, Error> {
-        let dialer = Dialer {
-            #[cfg(feature = "tls")]
-            tls: settings
-                .tls
-                .as_ref()
-                .map(|tls| crate::link::TlsConnector::new(tls, surroundings.host.clone()))
-                .transpose()?,
-            settings,
-            actions: VecDeque::new(),
-            surroundings: surroundings.clone(),
-            sockets: BTreeMap::new(),
-            last_socket: 0,
-            cluster_id: None,
-            frame_pool: Pool::keeping(KEPT_FRAME_BYTES),
-        };
+        let dialer = Dialer::new(settings, surroundings)?;
         let (open, routes, failures) = Default::default();
         Ok(Self { open, routes, last_id: 0, failures, dialer, rng, lost_one: false })
     }
@@ -211,7 +180,7 @@ impl Connections {
 
     pub fn handle_closed(&mut self, socket: SocketId, cause: Option<String>, now: Instant) {
         self.handle(socket, now, |connection, dialer| {
-            connection.try_next_address(connection.closed_error(cause), dialer, now)
+            connection.try_next_address(connection.closed_error(cause, dialer), dialer, now)
         });
     }
 
@@ -291,34 +260,5 @@ impl Connections {
         }
         connection.close(&error, &mut self.dialer);
         self.lost_one = true;
-    }
-}
-
-impl Dialer {
-    /// Replaces a connection's socket, so that late news of the old one is ignored.
-    pub fn renew(&mut self, socket: &mut Option<SocketId>, connection: ConnectionId) -> SocketId {
-        self.release(socket);
-        self.last_socket += 1;
-        self.sockets.insert(SocketId(self.last_socket), connection);
-        *socket.insert(SocketId(self.last_socket))
-    }
-
-    pub fn release(&mut self, socket: &mut Option<SocketId>) {
-        if let Some(socket) = socket.take() {
-            self.sockets.remove(&socket);
-            self.actions.push_back(Action::Close(socket));
-        }
-    }
-
-    #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
-    pub fn link(&self, address: &Address) -> Result<Link, Error> {
-        let link = Link::new(FrameReader::new(self.frame_pool.clone(), self.settings.max_response_bytes));
-        #[cfg(feature = "tls")]
-        if let Some(tls) = &self.tls {
-            let stream =
-                tls.connect(address.host()).map_err(|error| super::session::link_error(address, error))?;
-            return Ok(link.with_tls(stream));
-        }
-        Ok(link)
     }
 }

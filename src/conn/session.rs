@@ -1,7 +1,7 @@
 //! Requests and responses on an open socket.
 //!
 //! ```text
-//! Negotiating ──refused──▶ Negotiating (older version) ──agreed──▶ Verifying ──same cluster──▶ Ready
+//! Negotiating ──refused──▶ Negotiating (older version) ──agreed──▶ (Authenticating) ──▶ Verifying ──same cluster──▶ Ready
 //! ```
 
 use std::collections::VecDeque;
@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::dialer::Dialer;
 use super::exchange::Exchange;
 use super::versions::{self, Negotiation, Versions};
 use crate::base::{Address, Error, Instant, Malformed};
@@ -21,8 +22,11 @@ use crate::wire::{Api, decode_response, encode_request};
 const LONGEST_THROTTLE: Duration = Duration::from_secs(300);
 
 pub(super) struct Session {
-    address: Address,
+    pub address: Address,
     client_id: Arc<str>,
+    needs_login: bool,
+    /// Whether the broker has answered anything that it would refuse a stranger.
+    pub is_admitted: bool,
     /// The cluster that the broker must belong to, if that is known yet.
     cluster_id: Option<Arc<str>>,
     pub link: Link,
@@ -43,6 +47,8 @@ enum Stage {
     Negotiating {
         asked: i16,
     },
+    /// Only the connection's login sends.
+    Authenticating(Versions),
     /// An address can pass to another cluster, which would take our records as its own.
     Verifying {
         versions: Versions,
@@ -63,17 +69,13 @@ struct InFlight {
 }
 
 impl Session {
-    pub fn new(
-        address: Address,
-        client_id: Arc<str>,
-        cluster_id: Option<Arc<str>>,
-        link: Link,
-        now: Instant,
-    ) -> Self {
+    pub fn new(address: Address, dialer: &Dialer, link: Link, now: Instant) -> Self {
         let mut session = Self {
             address,
-            client_id,
-            cluster_id,
+            client_id: dialer.settings.client_id.clone(),
+            needs_login: dialer.settings.sasl.is_some(),
+            is_admitted: false,
+            cluster_id: dialer.cluster_id.clone(),
             link,
             stage: Stage::Negotiating { asked: versions::FIRST_TRY },
             correlation_id: 0,
@@ -91,10 +93,24 @@ impl Session {
         matches!(self.stage, Stage::Ready(_))
     }
 
+    pub fn is_authenticating(&self) -> bool {
+        matches!(self.stage, Stage::Authenticating(_))
+    }
+
+    pub fn handle_authenticated(&mut self) {
+        if let Stage::Authenticating(versions) = &self.stage {
+            self.verify(versions.clone());
+        }
+    }
+
     /// The newest version of a request in common, once that is known.
     pub fn newest(&self, api: Api) -> Option<i16> {
         let Stage::Ready(versions) = &self.stage else { return None };
         versions.choose(api, i16::MAX).ok()
+    }
+
+    pub fn has_versions(&self) -> bool {
+        !matches!(self.stage, Stage::Negotiating { .. })
     }
 
     /// The oldest request that has not ended, and the moment from which its answer is due.
@@ -111,9 +127,9 @@ impl Session {
         self.in_flight.front().or(self.unwritten.front()).is_some_and(|oldest| oldest.deposed)
     }
 
-    /// Sends a request on a session that is ready. Returns false if it has failed at once.
+    /// Sends a request once the versions are known. Returns false if it has failed at once.
     pub fn send(&mut self, mut exchange: Exchange, now: Instant) -> bool {
-        let Stage::Ready(versions) = &self.stage else { return false };
+        let (Stage::Ready(versions) | Stage::Authenticating(versions)) = &self.stage else { return false };
         let version =
             match versions.choose_within(exchange.api, exchange.terms.oldest..=exchange.terms.newest) {
                 Ok(version) => version,
@@ -156,10 +172,11 @@ impl Session {
         let (read, mut completed) = (self.link.handle_read(count), false);
         while let Some(frame) = self.link.next_frame() {
             completed = true;
+            self.is_admitted = !matches!(self.stage, Stage::Negotiating { .. });
             match self.stage {
                 Stage::Negotiating { asked } => self.handle_versions(&frame, asked)?,
                 Stage::Verifying { .. } => self.handle_identity(&frame)?,
-                Stage::Ready(_) => {
+                Stage::Ready(_) | Stage::Authenticating(_) => {
                     self.handle_response(&frame, now).map_err(|problem| self.malformed(problem))?
                 }
             }
@@ -183,6 +200,7 @@ impl Session {
         match versions::read_answer(frame, asked, self.correlation_id)
             .map_err(|problem| self.malformed(problem))?
         {
+            Negotiation::Agreed(versions) if self.needs_login => self.stage = Stage::Authenticating(versions),
             Negotiation::Agreed(versions) => self.verify(versions),
             Negotiation::AskAgainWith(version) => self.negotiate(version),
             Negotiation::Refused(code) => {
@@ -249,8 +267,8 @@ pub(super) fn link_error(address: &Address, error: LinkError) -> Error {
     let address = address.clone();
     match error {
         LinkError::Malformed(problem) => Error::Protocol { address, problem },
-        #[cfg(feature = "tls")]
-        LinkError::Ended => Error::Connection { address, problem: "closed by the broker".into() },
+        LinkError::Broken(problem) => Error::Connection { address, problem: problem.into() },
+        LinkError::Proxy(problem) => Error::Proxy { address, problem: problem.into() },
         #[cfg(feature = "tls")]
         LinkError::Tls(problem) => Error::Tls { address, problem: problem.into() },
     }

@@ -65,13 +65,13 @@ impl Versions {
 }
 
 /// Older versions would drop a field that we rely on: message format 2, the isolation level, the
-/// choice not to create topics, the rebalance timeout, or a group's own error code.
+/// choice not to create topics, the rebalance timeout, a group's own error code, or SASL's framing.
 fn oldest_usable(api: Api) -> i16 {
     match api {
         Api::Produce => 3,
         Api::Fetch | Api::Metadata => 4,
         Api::ListOffsets | Api::OffsetCommit | Api::OffsetFetch => 2,
-        Api::JoinGroup => 1,
+        Api::JoinGroup | Api::SaslHandshake => 1,
         _ => 0,
     }
 }

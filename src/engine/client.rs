@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::Partition;
+use super::config::Presets;
 use crate::admin::{self, ClusterDescription, Describe, NewTopic, TopicDescription};
 use crate::base::{
     ClientEvents, Error, Mailbox, Pending, Reply, Tether, TopicPartition, check_topic_name, pending,
@@ -48,13 +49,14 @@ pub(super) struct Post {
 pub struct Client {
     post: Post,
     tether: Arc<Tether>,
+    presets: Arc<Presets>,
     /// The producer of the handles that [`partition`](Self::partition) gives.
     appender: Arc<OnceLock<Result<Producer, Error>>>,
 }
 
 impl Client {
-    pub(super) fn new(post: Post, tether: Arc<Tether>) -> Self {
-        Self { post, tether, appender: Arc::default() }
+    pub(super) fn new(post: Post, tether: Arc<Tether>, presets: Arc<Presets>) -> Self {
+        Self { post, tether, presets, appender: Arc::default() }
     }
 
     /// Ends once the cluster has answered. The `connect` functions have waited for it already.
@@ -64,12 +66,17 @@ impl Client {
 
     /// Starts setting up a producer.
     pub fn producer(&self) -> ProducerBuilder {
-        ProducerBuilder::new(self.tether.clone(), self.post.senders.clone())
+        ProducerBuilder::new(self.presets.producer.clone(), self.tether.clone(), self.post.senders.clone())
     }
 
     /// Starts setting up a consumer.
     pub fn consumer(&self) -> ConsumerBuilder {
-        ConsumerBuilder::new(self.tether.clone(), self.post.fetchers.clone())
+        ConsumerBuilder::new(
+            self.presets.consumer.clone(),
+            self.presets.group.clone(),
+            self.tether.clone(),
+            self.post.fetchers.clone(),
+        )
     }
 
     /// A handle on one partition, for use as a log. It appends with the default producer settings;

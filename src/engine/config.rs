@@ -19,9 +19,20 @@ use crate::conn::ConnectionSettings;
 #[derive(Clone)]
 #[must_use]
 pub struct Config {
-    bootstrap: Result<Vec<Address>, Error>,
-    cluster: ClusterSettings,
-    connection: ConnectionSettings,
+    pub(crate) bootstrap: Result<Vec<Address>, Error>,
+    pub(crate) cluster: ClusterSettings,
+    pub(crate) connection: ConnectionSettings,
+    pub(crate) presets: Presets,
+    /// The host is told these at the start.
+    pub(crate) warnings: Vec<String>,
+}
+
+/// What each of a client's builders starts from.
+#[derive(Clone, Default)]
+pub(crate) struct Presets {
+    pub producer: crate::produce::Settings,
+    pub consumer: crate::fetch::Settings,
+    pub group: crate::group::GroupSettings,
 }
 
 impl Config {
@@ -30,6 +41,8 @@ impl Config {
     pub fn new(bootstrap: impl AsRef<str>) -> Self {
         Self {
             bootstrap: Address::parse_list(bootstrap.as_ref()),
+            presets: Presets::default(),
+            warnings: Vec::new(),
             cluster: ClusterSettings {
                 operation_timeout: Duration::from_secs(60),
                 close_timeout: Duration::from_secs(30),
@@ -44,6 +57,8 @@ impl Config {
                 request_timeout: Duration::from_secs(30),
                 idle_timeout: Duration::from_secs(180),
                 max_response_bytes: 128 << 20,
+                sasl: None,
+                proxy: None,
                 #[cfg(feature = "tls")]
                 tls: None,
             },
@@ -60,6 +75,18 @@ impl Config {
     #[cfg(feature = "tls")]
     pub fn tls(mut self, tls: crate::link::Tls) -> Self {
         self.connection.tls = Some(tls);
+        self
+    }
+
+    /// Authenticates every connection.
+    pub fn sasl(mut self, sasl: impl Into<crate::sasl::Sasl>) -> Self {
+        self.connection.sasl = Some(sasl.into());
+        self
+    }
+
+    /// Makes every connection through a proxy.
+    pub fn proxy(mut self, proxy: crate::link::Socks5) -> Self {
+        self.connection.proxy = Some(proxy);
         self
     }
 
@@ -85,7 +112,7 @@ impl Config {
         self
     }
 
-    /// The time for one connection's name look-up, TCP, TLS and versions together; 10 s by default.
+    /// The time for one connection's name look-up, TCP, proxy, TLS, versions and SASL together; 10 s by default.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
         self.connection.connect_timeout = timeout;
         self
@@ -132,7 +159,8 @@ impl Config {
     }
 
     pub(super) fn into_cluster(self, surroundings: Surroundings) -> Result<Cluster, Error> {
-        let Self { bootstrap, cluster, connection } = self;
+        let Self { bootstrap, cluster, connection, warnings, .. } = self;
+        warnings.iter().for_each(|warning| surroundings.host.report_loss(warning));
         Error::require(
             connection.client_id.len() <= i16::MAX as usize,
             "client_id",

@@ -44,13 +44,15 @@ pub struct Engine {
     unseen: Vec<Failures>,
     /// Why a consumer that has gone could not commit, for the client's close to report.
     uncommitted: Option<Error>,
-    /// Commits that wait for flushes.
-    barriers: Vec<(Vec<Pending<(), FlushError>>, Reply<bool>)>,
+    barriers: Vec<Barrier>,
     /// Whether there has been an input since the last turn.
     touched: bool,
     now: Instant,
     deadline: Option<Instant>,
 }
+
+/// Flushes, and the commit that waits for them.
+type Barrier = (Vec<Pending<(), FlushError>>, Reply<bool>);
 
 enum Life {
     Running,
@@ -76,9 +78,10 @@ impl Engine {
             closes: Mailbox::new(signal()),
             closed: Arc::default(),
         };
-        let tether = Tether::new(surroundings.clone());
+        let (tether, config) = (Tether::new(surroundings.clone()), config.into());
+        let presets = Arc::new(config.presets.clone());
         let engine = Self {
-            cluster: config.into().into_cluster(surroundings)?,
+            cluster: config.into_cluster(surroundings)?,
             router: Router::default(),
             senders: Vec::new(),
             fetchers: Vec::new(),
@@ -92,7 +95,7 @@ impl Engine {
             now: Instant::ZERO,
             deadline: None,
         };
-        Ok((engine, Client::new(post, tether)))
+        Ok((engine, Client::new(post, tether, presets)))
     }
 
     /// Sets what handles and jobs wake when they have something for the engine. A host that uses

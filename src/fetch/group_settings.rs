@@ -100,7 +100,8 @@ impl ConsumerBuilder {
     }
 
     fn with_group(mut self, change: impl FnOnce(&mut GroupSettings)) -> Self {
-        change(self.group.get_or_insert_default());
+        change(&mut self.group);
+        self.has_group = true;
         self
     }
 }

@@ -16,7 +16,8 @@ const SLOW_RETRY: Backoff =
     Backoff { first: std::time::Duration::from_millis(500), longest: std::time::Duration::from_secs(5) };
 
 type Loaded = Result<Option<Committed>, Error>;
-type Asked = Vec<(TopicPartition, Option<Lease>)>;
+type Wanted = (TopicPartition, Option<Lease>);
+type Asked = Vec<Wanted>;
 
 #[derive(Default)]
 pub(super) struct Loader {
@@ -50,7 +51,7 @@ impl Reading {
         wanted: impl FnOnce() -> Asked,
         group: &mut Group,
         turn: &mut Turn<'_>,
-    ) -> Option<Vec<((TopicPartition, Option<Lease>), Loaded)>> {
+    ) -> Option<Vec<(Wanted, Loaded)>> {
         if self.attempt.is_none() && turn.alarm.passed(self.retry_at) {
             let mut asked = wanted();
             asked.sort_unstable_by(|a, b| a.0.cmp(&b.0));

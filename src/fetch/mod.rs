@@ -41,6 +41,7 @@ pub(crate) use marks::Work;
 pub use once::{FetchLimits, FetchResult};
 pub(crate) use once::{fetch_once, watermarks};
 pub use progress::{Ack, Progress};
+pub(crate) use settings::Settings;
 pub use settings::{ConsumerBuilder, OutOfRange, Start};
 pub use streams::{PartitionStream, Partitions};
 pub(crate) use taker::Taker;

@@ -50,7 +50,7 @@ pub enum OutOfRange {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub start: Start,
     pub group: Option<Arc<GroupSettings>>,
     pub isolation: Isolation,
@@ -63,19 +63,9 @@ pub(super) struct Settings {
     pub max_inflated_bytes: usize,
 }
 
-/// Sets up a [`Consumer`]. Finish with [`subscribe`](Self::subscribe), [`assign`](Self::assign),
-/// [`assign_all`](Self::assign_all) or [`build`](Self::build).
-#[must_use]
-pub struct ConsumerBuilder {
-    settings: Settings,
-    pub(super) group: Option<GroupSettings>,
-    tether: Arc<Tether>,
-    fetchers: Mailbox<Fetcher>,
-}
-
-impl ConsumerBuilder {
-    pub(crate) fn new(tether: Arc<Tether>, fetchers: Mailbox<Fetcher>) -> Self {
-        let settings = Settings {
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
             start: Start::Beginning,
             group: None,
             isolation: Isolation::ReadCommitted,
@@ -86,8 +76,30 @@ impl ConsumerBuilder {
             max_wait: Duration::from_millis(500),
             buffer_bytes: 12 << 20,
             max_inflated_bytes: MAX_INFLATED_BYTES,
-        };
-        Self { settings, group: None, tether, fetchers }
+        }
+    }
+}
+
+/// Sets up a [`Consumer`]. Finish with [`subscribe`](Self::subscribe), [`assign`](Self::assign),
+/// [`assign_all`](Self::assign_all) or [`build`](Self::build).
+#[must_use]
+pub struct ConsumerBuilder {
+    settings: Settings,
+    pub(super) group: GroupSettings,
+    /// Whether any setting of the group has been made.
+    pub(super) has_group: bool,
+    tether: Arc<Tether>,
+    fetchers: Mailbox<Fetcher>,
+}
+
+impl ConsumerBuilder {
+    pub(crate) fn new(
+        settings: Settings,
+        group: GroupSettings,
+        tether: Arc<Tether>,
+        fetchers: Mailbox<Fetcher>,
+    ) -> Self {
+        Self { settings, has_group: !group.id.is_empty(), group, tether, fetchers }
     }
 
     /// Where to start in a partition that has no committed offset. The default is the beginning.
@@ -150,10 +162,10 @@ impl ConsumerBuilder {
 
     /// Makes a consumer that has no partitions yet.
     pub fn build(self) -> Result<Consumer, Error> {
-        let Self { mut settings, group, tether, fetchers } = self;
+        let Self { mut settings, group, has_group, tether, fetchers } = self;
         let rack = Some(settings.rack.clone()).filter(|rack| !rack.is_empty());
         settings.group =
-            group.map(|group| GroupSettings { rack, ..group }.check().map(Arc::new)).transpose()?;
+            has_group.then(|| GroupSettings { rack, ..group }.check().map(Arc::new)).transpose()?;
         settings.start.check()?;
         Error::require(settings.rack.len() <= i16::MAX as usize, "rack", "it may have at most 32,767 bytes")?;
         Error::require(settings.max_bytes > 0, "max_bytes", "it must be at least 1")?;

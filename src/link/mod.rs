@@ -1,4 +1,4 @@
-//! One byte stream: frames in, segments out, through TLS if that is on.
+//! One byte stream: frames in, segments out, through a proxy and TLS if those are on.
 //!
 //! ```text
 //! socket ──▶ [TLS] ──▶ FrameReader ──▶ frames        segments ──▶ Outbox ──▶ [TLS] ──▶ socket
@@ -6,8 +6,9 @@
 
 mod frames;
 mod outbox;
+mod socks;
 #[cfg(feature = "tls")]
-mod tls;
+pub(crate) mod tls;
 
 use std::io::IoSlice;
 
@@ -15,6 +16,8 @@ use bytes::Bytes;
 
 pub(crate) use frames::FrameReader;
 use outbox::Outbox;
+pub use socks::Socks5;
+use socks::Tunnel;
 #[cfg(feature = "tls")]
 pub use tls::Tls;
 #[cfg(feature = "tls")]
@@ -26,9 +29,9 @@ use crate::base::Malformed;
 #[derive(Debug)]
 pub(crate) enum LinkError {
     Malformed(Malformed),
-    /// The peer ended the stream in an orderly way.
-    #[cfg(feature = "tls")]
-    Ended,
+    /// Another connection may do better.
+    Broken(String),
+    Proxy(String),
     #[cfg(feature = "tls")]
     Tls(String),
 }
@@ -36,13 +39,16 @@ pub(crate) enum LinkError {
 pub(crate) struct Link {
     frames: FrameReader,
     outbox: Outbox,
+    /// Until it is open, it has the socket to itself.
+    tunnel: Option<Box<Tunnel>>,
     #[cfg(feature = "tls")]
     tls: Option<Box<TlsStream>>,
 }
 
 impl Link {
-    pub fn new(frames: FrameReader) -> Self {
+    pub fn new(frames: FrameReader, tunnel: Option<Tunnel>) -> Self {
         Self {
+            tunnel: tunnel.map(Box::new),
             frames,
             outbox: Outbox::default(),
             #[cfg(feature = "tls")]
@@ -69,6 +75,10 @@ impl Link {
         self.outbox.taken()
     }
 
+    pub fn is_tunnelling(&self) -> bool {
+        self.tunnel.is_some()
+    }
+
     /// Whether a TLS handshake is under way.
     pub fn is_handshaking(&self) -> bool {
         #[cfg(feature = "tls")]
@@ -79,6 +89,9 @@ impl Link {
     }
 
     pub fn has_output(&self) -> bool {
+        if let Some(tunnel) = &self.tunnel {
+            return !tunnel.write_slices().is_empty();
+        }
         #[cfg(feature = "tls")]
         if let Some(tls) = &self.tls {
             return tls.has_output(&self.outbox);
@@ -87,6 +100,9 @@ impl Link {
     }
 
     pub fn write_slices(&mut self) -> Vec<IoSlice<'_>> {
+        if let Some(tunnel) = &self.tunnel {
+            return tunnel.write_slices();
+        }
         #[cfg(feature = "tls")]
         if let Some(tls) = &mut self.tls {
             return tls.write_slices(&mut self.outbox);
@@ -95,6 +111,9 @@ impl Link {
     }
 
     pub fn handle_written(&mut self, count: usize) {
+        if let Some(tunnel) = &mut self.tunnel {
+            return tunnel.handle_written(count);
+        }
         #[cfg(feature = "tls")]
         if let Some(tls) = &mut self.tls {
             return tls.handle_written(count, &self.outbox);
@@ -104,6 +123,9 @@ impl Link {
 
     /// Where the next bytes from the socket go. It is never empty.
     pub fn read_buffer(&mut self) -> &mut [u8] {
+        if let Some(tunnel) = &mut self.tunnel {
+            return tunnel.read_buffer();
+        }
         #[cfg(feature = "tls")]
         if let Some(tls) = &mut self.tls {
             return tls.read_buffer();
@@ -113,6 +135,11 @@ impl Link {
 
     /// Frames that were completed before an error can still be taken.
     pub fn handle_read(&mut self, count: usize) -> Result<(), LinkError> {
+        if let Some(tunnel) = &mut self.tunnel {
+            let is_open = tunnel.handle_read(count)?;
+            self.tunnel.take_if(|_| is_open);
+            return Ok(());
+        }
         #[cfg(feature = "tls")]
         if let Some(tls) = &mut self.tls {
             return tls.handle_read(count, &mut self.frames);

@@ -32,6 +32,7 @@ pub use failures::{FlushError, Undelivered};
 pub use partitioner::Partitioner;
 pub use producer::Producer;
 pub(crate) use sender::Sender;
+pub(crate) use settings::Settings;
 pub use settings::{Acks, ProducerBuilder};
 pub use topic::Topic;
 pub(crate) use topic::{Refusal, WholeBatch};

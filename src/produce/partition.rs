@@ -174,7 +174,12 @@ impl Partition {
         Ok((batch.serial, batch.wire_bytes()))
     }
 
-    fn start_epoch(&mut self, identity: Stamp, pool: &Pool, ledger: &mut Ledger) -> Result<(), NeedsProducerId> {
+    fn start_epoch(
+        &mut self,
+        identity: Stamp,
+        pool: &Pool,
+        ledger: &mut Ledger,
+    ) -> Result<(), NeedsProducerId> {
         let last = self.next.unwrap_or(identity);
         self.next = Some(match last.epoch.checked_add(1) {
             Some(epoch) => Stamp { epoch, sequence: 0, ..last },
@@ -183,7 +188,9 @@ impl Partition {
         });
         ledger.surroundings.reached(Branch::EpochBumped);
         let error = Error::broker(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER, &self.home.name, None);
-        while let Some(batch) = self.queue.iter().position(|batch| batch.uncertain).and_then(|at| self.queue.remove(at)) {
+        while let Some(batch) =
+            self.queue.iter().position(|batch| batch.uncertain).and_then(|at| self.queue.remove(at))
+        {
             ledger.surroundings.reached(Branch::BatchStranded);
             ledger.fail(&self.home, batch, error.clone());
         }

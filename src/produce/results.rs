@@ -256,7 +256,8 @@ fn read_response(
         Err(error) => {
             return Response::Failed {
                 error: error.clone(),
-                certain: matches!(error, Error::Unsupported { .. }),
+                // Neither can strike a request that has been written.
+                certain: matches!(error, Error::Unsupported { .. } | Error::Authentication { .. }),
             };
         }
     };

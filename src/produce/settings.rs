@@ -29,9 +29,9 @@ pub enum Acks {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub acks: Acks,
-    idempotence: Option<bool>,
+    pub idempotence: Option<bool>,
     pub compression: Compression,
     pub compression_level: Option<i32>,
     pub partitioner: Partitioner,
@@ -98,8 +98,8 @@ pub struct ProducerBuilder {
 }
 
 impl ProducerBuilder {
-    pub(crate) fn new(tether: Arc<Tether>, senders: Mailbox<Sender>) -> Self {
-        Self { settings: Settings::default(), tether, senders }
+    pub(crate) fn new(settings: Settings, tether: Arc<Tether>, senders: Mailbox<Sender>) -> Self {
+        Self { settings, tether, senders }
     }
 
     /// The default is [`Acks::All`]. Any other turns idempotence off, which is announced by

@@ -10,6 +10,7 @@ use fastrand::Rng;
 use super::brokers::Broker;
 use super::groups::Groups;
 use super::ledger::History;
+use super::sasl::Accounts;
 use super::topics::Topic;
 use super::{Fault, Release};
 use crate::base::{Instant, NodeId};
@@ -25,6 +26,7 @@ pub struct Cluster {
     pub(super) brokers: BTreeMap<NodeId, Broker>,
     pub(super) topics: BTreeMap<String, Topic>,
     pub(super) groups: Groups,
+    pub(super) accounts: Accounts,
     /// Whether the client whose request is being served has closed its connection.
     pub(super) sender_is_gone: bool,
     pub(super) election_delay: Duration,
@@ -56,6 +58,7 @@ impl Cluster {
                 .collect(),
             topics: BTreeMap::new(),
             groups: Groups::default(),
+            accounts: Accounts::default(),
             sender_is_gone: false,
             election_delay: Duration::ZERO,
             replication_delay: Duration::ZERO,

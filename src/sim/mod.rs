@@ -20,6 +20,7 @@ pub(crate) mod nemesis;
 pub(crate) mod network;
 mod produce;
 mod release;
+mod sasl;
 mod serve;
 mod topics;
 
@@ -30,6 +31,7 @@ pub use ledger::{LedgerEntry, LogChange, Removal};
 pub use nemesis::FaultKind;
 pub use network::{Conditions, Direction};
 pub use release::Release;
+pub(crate) use sasl::Standing;
 pub(crate) use serve::{Held, Served};
 
 #[cfg(feature = "tokio")]

@@ -257,6 +257,8 @@ impl Network {
         let of_groups = self.cluster.requests_served(Api::FindCoordinator) > 0 && rng.u8(..3) > 0;
         let (node, api) =
             (pick(&self.cluster.brokers(), rng), pick(if of_groups { GROUP_TARGETS } else { TARGETS }, rng));
+        let of_sasl = self.cluster.has_users() && rng.u8(..5) == 0;
+        let api = if of_sasl { pick(&[Api::SaslHandshake, Api::SaslAuthenticate], rng) } else { api };
         let cluster = &mut self.cluster;
         match kind {
             FaultKind::BrokerCrash => cluster.stop_broker(node),

@@ -86,6 +86,7 @@ struct Pipe {
     to_broker: Wire,
     to_client: Wire,
     frames: FrameReader,
+    standing: super::Standing,
     held: Option<Box<Held>>,
     client_gone: bool,
     waker: Option<Waker>,
@@ -199,6 +200,7 @@ impl Network {
             to_broker: Wire::default(),
             to_client: Wire::default(),
             frames: FrameReader::new(Pool::keeping(0), MAX_REQUEST_BYTES),
+            standing: Default::default(),
             held: None,
             client_gone: false,
             waker: None,
@@ -339,9 +341,9 @@ impl Network {
             let served = match (self.cluster.health(node), pipe.held.take()) {
                 ((_, current), _) if current != incarnation => Served::Close,
                 ((Health::Running, _), Some(held)) if pipe.client_gone && !held.is_delayed() => Served::Done,
-                ((Health::Running, _), Some(held)) => self.cluster.resume(held),
+                ((Health::Running, _), Some(held)) => self.cluster.resume(held, &mut pipe.standing),
                 ((Health::Running, _), None) => match pipe.frames.next_frame() {
-                    Some(frame) => self.cluster.serve(node, frame),
+                    Some(frame) => self.cluster.serve(node, frame, &mut pipe.standing),
                     None if matches!(pipe.cut, Some(Direction::ToBroker | Direction::Both)) => return,
                     None => match pipe.to_broker.read(pipe.frames.read_buffer(), self.now) {
                         None => return,

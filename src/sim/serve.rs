@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::fetch::HeldFetch;
 use super::groups::HeldMember;
 use super::produce::HeldProduce;
-use super::{Cluster, Fault};
+use super::{Cluster, Fault, Standing};
 use crate::base::{ErrorCode, Instant, NodeId, millis};
 use crate::wire::api_versions::{ApiVersion, ApiVersionsRequest, ApiVersionsResponse};
 use crate::wire::{Api, Request, RequestHeader, decode_request, encode_response};
@@ -93,7 +93,7 @@ impl Held {
 
 impl Cluster {
     /// Serves a frame that has reached `node`. Like Kafka, it closes the connection on one that is not valid.
-    pub(crate) fn serve(&mut self, node: NodeId, frame: Bytes) -> Served {
+    pub(crate) fn serve(&mut self, node: NodeId, frame: Bytes, standing: &mut Standing) -> Served {
         let Ok(header) = RequestHeader::decode(&frame) else { return Served::Close };
         *self.served.entry(header.api).or_default() += 1;
         self.recorded.iter_mut().for_each(|recorded| recorded.push((node, frame.clone())));
@@ -104,7 +104,7 @@ impl Cluster {
         match call.fault {
             Fault::LoseRequest => Served::Close,
             Fault::Delay(delay) => call.hold(Waiting::Delayed(frame), Some(self.now + delay), self.changes),
-            _ => self.dispatch(call, &frame),
+            _ => self.dispatch(call, &frame, standing),
         }
     }
 
@@ -115,14 +115,14 @@ impl Cluster {
             || can_change && held.changes != self.changes
     }
 
-    pub(crate) fn resume(&mut self, held: Box<Held>) -> Served {
+    pub(crate) fn resume(&mut self, held: Box<Held>, standing: &mut Standing) -> Served {
         if !self.may_resume(&held) {
             return Served::Held(held);
         }
         let Held { call, waiting, deadline, .. } = *held;
         let deadline = deadline.unwrap_or_default();
         match waiting {
-            Waiting::Delayed(frame) => self.dispatch(call, &frame),
+            Waiting::Delayed(frame) => self.dispatch(call, &frame, standing),
             Waiting::Fetch(fetch) => self.try_fetch(call, fetch, deadline),
             Waiting::Produce(produce) => self.try_acknowledge(call, produce, deadline),
             Waiting::Join(member) => self.try_join(call, member),
@@ -135,9 +135,11 @@ impl Cluster {
         self.now + Duration::from_millis(milliseconds.max(0) as u64)
     }
 
-    fn dispatch(&mut self, call: Call, frame: &Bytes) -> Served {
+    fn dispatch(&mut self, call: Call, frame: &Bytes, standing: &mut Standing) -> Served {
         let RequestHeader { api, version, .. } = call.header;
-        if !self.release.versions(api).contains(&version) {
+        if !self.admits(standing, api) {
+            return Served::Close;
+        } else if !self.release.versions(api).contains(&version) {
             return if api == Api::ApiVersions { self.refuse_version(call) } else { Served::Close };
         }
         match api {
@@ -151,6 +153,8 @@ impl Cluster {
             Api::SyncGroup => {
                 decode_request(frame).map_or(Served::Close, |request| self.sync_group(call, request))
             }
+            Api::SaslHandshake => self.sasl_handshake(call, frame, standing),
+            Api::SaslAuthenticate => self.sasl_authenticate(call, frame, standing),
             Api::FindCoordinator => self.answer(call, frame, Self::find_coordinator),
             Api::Heartbeat => self.answer(call, frame, Self::heartbeat),
             Api::LeaveGroup => self.answer(call, frame, Self::leave_group),

@@ -7,6 +7,7 @@ pub mod certificates;
 pub mod consuming;
 pub mod groups;
 pub mod hosts;
+pub mod identity_provider;
 pub mod producing;
 pub mod topics;
 

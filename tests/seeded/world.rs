@@ -1,20 +1,24 @@
 //! One seeded run: the seed picks the cluster, the clients' settings, their work and the faults.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use fastrand::Rng;
 use futures_util::future::join_all;
 use kafka_sansio::engine::Branch;
+use kafka_sansio::sasl::{Token, TokenRequest};
 use kafka_sansio::sim::{FaultKind, Release, Simulation, Simulator};
-use kafka_sansio::{Config, NodeId};
+use kafka_sansio::{Config, NodeId, Sasl};
 
 use super::checker::{Logs, check};
 use super::workload::{Workload, one_of};
 
 /// After the faults, everything must finish within this: a delivery timeout, and some request timeouts.
 pub const RECOVERY: Duration = Duration::from_secs(400);
+
+const USER: &str = "ada";
+const PASSWORD: &str = "s3cret";
 
 #[derive(Default)]
 pub struct Summary {
@@ -82,6 +86,10 @@ fn set_up(sim: &Simulator, rng: &mut Rng) -> (Release, Vec<String>) {
             .brokers()
             .into_iter()
             .for_each(|NodeId(node)| cluster.set_rack(NodeId(node), &format!("rack-{node}")));
+        if rng.u8(..5) == 0 {
+            cluster.set_user(USER, PASSWORD);
+            cluster.set_session_life(Duration::from_secs(one_of(&[2, 10], rng)));
+        }
         for name in &topics {
             cluster.create_topic(name, rng.i32(1..=4));
             cluster.set_topic_config(name, "max.message.bytes", one_of(&["4000", "1048588", "1048588"], rng));
@@ -99,7 +107,18 @@ pub fn configure(sim: &Simulator, rng: &mut Rng) -> (Config, Duration) {
             .idle_timeout(time(&[300, 180_000]))
             .metadata_max_age(time(&[1000, 10_000]))
             .operation_timeout(operation);
-    (config, (operation + Duration::from_secs(4)) * 3)
+    (log_in(config, sim, rng), (operation + Duration::from_secs(4)) * 3)
+}
+
+/// A provider of tokens fails now and then, but not at first.
+fn log_in(config: Config, sim: &Simulator, rng: &mut Rng) -> Config {
+    let calls = AtomicU64::new(0);
+    let provider = move |request: TokenRequest| {
+        let fails = calls.fetch_add(1, Relaxed) % 4 == 3;
+        request.answer(if fails { Err("not now") } else { Ok(Token::new(PASSWORD, Duration::from_secs(5))) });
+    };
+    let sasl = if rng.bool() { Sasl::plain(USER, PASSWORD) } else { Sasl::oauth_bearer(provider) };
+    if sim.cluster(|cluster| cluster.has_users()) { config.sasl(sasl) } else { config }
 }
 
 /// A few, many or most of the kinds of fault that `allows`.
@@ -142,7 +161,7 @@ async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: &mut
         join_all(producers).await;
         // A request that was held up can still be carried out.
         sim.sleep(Duration::from_secs(17)).await;
-        workload.publish_ends(&sim.connect(sim.config()).await.unwrap()).await;
+        workload.publish_ends(&sim.connect(log_in(sim.config(), sim, rng)).await.unwrap()).await;
         join_all(others).await;
     };
     sim.timeout(RECOVERY, finishing)

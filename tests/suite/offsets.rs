@@ -228,7 +228,10 @@ fn closing_the_client_commits_nothing_whose_output_was_lost() {
 
 /// Fences by lease, and fails its first load.
 #[derive(Clone, Default)]
-struct Store(Arc<Mutex<BTreeMap<TopicPartition, (i64, Option<Committed>)>>>);
+struct Store(Arc<Mutex<BTreeMap<TopicPartition, Row>>>);
+
+/// A lease's id, and the offset.
+type Row = (i64, Option<Committed>);
 
 impl OffsetStore for Store {
     fn load(&self, request: LoadOffsets) {

@@ -98,12 +98,14 @@ fn another_codec_agrees_on_every_message() {
         Heartbeat heartbeat HeartbeatRequest HeartbeatResponse
         LeaveGroup leave_group LeaveGroupRequest LeaveGroupResponse
         SyncGroup sync_group SyncGroupRequest SyncGroupResponse
+        SaslHandshake sasl_handshake SaslHandshakeRequest SaslHandshakeResponse
         ApiVersions api_versions ApiVersionsRequest ApiVersionsResponse
         CreateTopics create_topics CreateTopicsRequest CreateTopicsResponse
         DeleteTopics delete_topics DeleteTopicsRequest DeleteTopicsResponse
         DeleteRecords delete_records DeleteRecordsRequest DeleteRecordsResponse
         InitProducerId init_producer_id InitProducerIdRequest InitProducerIdResponse
         DescribeConfigs describe_configs DescribeConfigsRequest DescribeConfigsResponse
+        SaslAuthenticate sasl_authenticate SaslAuthenticateRequest SaslAuthenticateResponse
         ConsumerGroupHeartbeat consumer_group_heartbeat ConsumerGroupHeartbeatRequest ConsumerGroupHeartbeatResponse
     }
 }

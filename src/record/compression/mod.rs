@@ -40,7 +40,7 @@ impl Compression {
         Self::ALL.get(id as usize).copied().ok_or(Malformed::Invalid("its compression codec is unknown"))
     }
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["none", "gzip", "snappy", "lz4", "zstd"][self as usize]
     }
 

@@ -17,6 +17,8 @@ pub mod metadata;
 pub mod offset_commit;
 pub mod offset_fetch;
 pub mod produce;
+pub mod sasl_authenticate;
+pub mod sasl_handshake;
 pub mod sync_group;
 
 /// A kind of request in Kafka's protocol.
@@ -34,12 +36,14 @@ pub enum Api {
     Heartbeat = 12,
     LeaveGroup = 13,
     SyncGroup = 14,
+    SaslHandshake = 17,
     ApiVersions = 18,
     CreateTopics = 19,
     DeleteTopics = 20,
     DeleteRecords = 21,
     InitProducerId = 22,
     DescribeConfigs = 32,
+    SaslAuthenticate = 36,
     ConsumerGroupHeartbeat = 68,
 }
 
@@ -57,12 +61,14 @@ impl Api {
         Self::Heartbeat,
         Self::LeaveGroup,
         Self::SyncGroup,
+        Self::SaslHandshake,
         Self::ApiVersions,
         Self::CreateTopics,
         Self::DeleteTopics,
         Self::DeleteRecords,
         Self::InitProducerId,
         Self::DescribeConfigs,
+        Self::SaslAuthenticate,
         Self::ConsumerGroupHeartbeat,
     ];
 
@@ -79,12 +85,14 @@ impl Api {
             Self::Heartbeat => 0..=4,
             Self::LeaveGroup => 0..=5,
             Self::SyncGroup => 0..=5,
+            Self::SaslHandshake => 0..=1,
             Self::ApiVersions => 0..=5,
             Self::CreateTopics => 0..=7,
             Self::DeleteTopics => 0..=6,
             Self::DeleteRecords => 0..=2,
             Self::InitProducerId => 0..=5,
             Self::DescribeConfigs => 0..=4,
+            Self::SaslAuthenticate => 0..=2,
             Self::ConsumerGroupHeartbeat => 0..=1,
         }
     }
@@ -102,12 +110,14 @@ impl Api {
             Self::Heartbeat => 4,
             Self::LeaveGroup => 4,
             Self::SyncGroup => 4,
+            Self::SaslHandshake => 32767,
             Self::ApiVersions => 3,
             Self::CreateTopics => 5,
             Self::DeleteTopics => 4,
             Self::DeleteRecords => 2,
             Self::InitProducerId => 2,
             Self::DescribeConfigs => 4,
+            Self::SaslAuthenticate => 2,
             Self::ConsumerGroupHeartbeat => 0,
         }
     }
@@ -125,12 +135,14 @@ impl Api {
             Self::Heartbeat => visitor.visit::<heartbeat::HeartbeatRequest>(),
             Self::LeaveGroup => visitor.visit::<leave_group::LeaveGroupRequest>(),
             Self::SyncGroup => visitor.visit::<sync_group::SyncGroupRequest>(),
+            Self::SaslHandshake => visitor.visit::<sasl_handshake::SaslHandshakeRequest>(),
             Self::ApiVersions => visitor.visit::<api_versions::ApiVersionsRequest>(),
             Self::CreateTopics => visitor.visit::<create_topics::CreateTopicsRequest>(),
             Self::DeleteTopics => visitor.visit::<delete_topics::DeleteTopicsRequest>(),
             Self::DeleteRecords => visitor.visit::<delete_records::DeleteRecordsRequest>(),
             Self::InitProducerId => visitor.visit::<init_producer_id::InitProducerIdRequest>(),
             Self::DescribeConfigs => visitor.visit::<describe_configs::DescribeConfigsRequest>(),
+            Self::SaslAuthenticate => visitor.visit::<sasl_authenticate::SaslAuthenticateRequest>(),
             Self::ConsumerGroupHeartbeat => {
                 visitor.visit::<consumer_group_heartbeat::ConsumerGroupHeartbeatRequest>()
             }

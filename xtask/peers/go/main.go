@@ -3,6 +3,8 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 )
 
 var (
@@ -30,9 +33,18 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func configure(options ...kgo.Opt) []kgo.Opt {
+	if file := os.Getenv("BENCH_CA"); file != "" {
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(must(os.ReadFile(file)))
+		options = append(options, kgo.DialTLSConfig(&tls.Config{RootCAs: roots}), kgo.SASL(plain.Auth{User: "bench", Pass: "bench"}.AsMechanism()))
+	}
+	return append(options, kgo.SeedBrokers(brokers))
+}
+
 func produce() {
 	compression := map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()}[codec]
-	options := []kgo.Opt{kgo.SeedBrokers(brokers), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(compression)}
+	options := configure(kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(compression))
 	if tuned && mode == "ping" {
 		options = append(options, kgo.ProducerLinger(0))
 	} else if tuned {
@@ -60,7 +72,7 @@ func produce() {
 }
 
 func consume() {
-	client := must(kgo.NewClient(kgo.SeedBrokers(brokers), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted())))
+	client := must(kgo.NewClient(configure(kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...))
 	seen, bytes := 0, 0
 	for seen < records {
 		fetches := client.PollFetches(ctx)

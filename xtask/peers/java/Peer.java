@@ -24,8 +24,16 @@ public class Peer {
         return ByteBuffer.wrap(values[i % values.length].clone()).put(Long.toString(micros).getBytes()).array();
     }
 
+    static Map<String, Object> configure(Map<String, Object> own) {
+        var config = new HashMap<>(own);
+        config.put("bootstrap.servers", brokers);
+        var login = "org.apache.kafka.common.security.plain.PlainLoginModule required username=\"bench\" password=\"bench\";";
+        if (System.getenv("BENCH_CA") != null) config.putAll(Map.of("security.protocol", "SASL_SSL", "sasl.mechanism", "PLAIN", "sasl.jaas.config", login, "ssl.truststore.type", "PEM", "ssl.truststore.location", System.getenv("BENCH_CA")));
+        return config;
+    }
+
     static void produce() throws Exception {
-        var config = new HashMap<String, Object>(Map.of("bootstrap.servers", brokers, "compression.type", codec));
+        var config = configure(Map.of("compression.type", codec));
         if (tuned) config.putAll(Map.of("linger.ms", mode.equals("ping") ? 0 : 10, "batch.size", partitions > 100 ? 16384 : 262144));
         boolean ping = mode.equals("ping"), paced = mode.equals("paced");
         try (var producer = new KafkaProducer<>(config, new ByteArraySerializer(), new ByteArraySerializer())) {
@@ -39,7 +47,7 @@ public class Peer {
     }
 
     static void consume() {
-        var config = new HashMap<String, Object>(Map.of("bootstrap.servers", brokers, "auto.offset.reset", "earliest", "isolation.level", "read_committed"));
+        var config = configure(Map.of("auto.offset.reset", "earliest", "isolation.level", "read_committed"));
         if (tuned) config.putAll(Map.of("max.poll.records", 10000, "receive.buffer.bytes", -1));
         var consumer = new KafkaConsumer<ByteBuffer, ByteBuffer>(config, new ByteBufferDeserializer(), new ByteBufferDeserializer());
         consumer.assign(IntStream.range(0, partitions).mapToObj(p -> new TopicPartition(topic, p)).toList());

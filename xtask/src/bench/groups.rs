@@ -57,7 +57,10 @@ fn rebalance(bench: &Bench, rounds: usize) -> Result<bool> {
         let mut runs = CLIENTS.map(|_| Vec::new());
         for _ in 0..rounds {
             for (client, runs) in CLIENTS.iter().zip(&mut runs) {
-                runs.push(come_and_go(&brokers, client, style, "TERM")?);
+                runs.push(
+                    come_and_go(&brokers, client, style, "TERM")
+                        .with_context(|| format!("{client}, {style}"))?,
+                );
             }
         }
         let figures = runs.map(|runs| [0, 1, 2].map(|column| median(runs.iter().map(|run| run[column]))));
@@ -104,6 +107,8 @@ fn come_and_go(brokers: &str, client: &str, style: &str, signal: &str) -> Result
         joins,
         crowd.longest_pause(since),
     ];
-    crowd.finish()?;
+    if client == "ours" {
+        crowd.finish()?;
+    }
     Ok(times.map(|time| time.as_secs_f64() * 1000.0))
 }

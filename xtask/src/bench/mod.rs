@@ -10,6 +10,7 @@ mod clients;
 mod groups;
 mod report;
 mod rows;
+mod security;
 mod trial;
 
 use anyhow::{Result, bail, ensure};

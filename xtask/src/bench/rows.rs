@@ -31,9 +31,15 @@ pub const ROWS: &[Row] = &[
     Row { codec: "zstd", ..row("consume-1k-zstd", "consume", 500_000, 1024, (0.8, 1.3)) },
     row("consume-64k", "consume", 8_000, 65536, (0.8, 1.1)),
     Row { partitions: 1000, ..row("consume-wide", "consume", 2_000_000, 100, (0.4, 1.5)) },
+    row("produce-sasl-ssl", "produce", 2_000_000, 100, (0.5, 1.0)),
+    row("consume-sasl-ssl", "consume", 5_000_000, 100, (0.5, 1.0)),
 ];
 
 impl Row {
+    pub fn is_secure(&self) -> bool {
+        self.name.ends_with("-sasl-ssl")
+    }
+
     pub fn has_latency(&self) -> bool {
         matches!(self.mode, "paced" | "ping")
     }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::clients::{self, Client};
 use super::rows::{ROWS, Row};
+use super::security;
 use crate::cluster::{Cluster, Plan};
 use crate::release::{NEWEST, Release};
 use crate::shell::{cache, output};
@@ -48,7 +49,8 @@ impl Bench {
         let release = Release::get(NEWEST)?;
         let clients = clients::build(&release)?;
         let plan = Plan {
-            properties: "log.retention.check.interval.ms=1000\nlog.initial.task.delay.ms=1000".into(),
+            properties: security::listener(PORT)?
+                + "log.retention.check.interval.ms=1000\nlog.initial.task.delay.ms=1000",
             data: Some(PathBuf::from("/dev/shm")).filter(|path| path.exists()),
             main_class: "CountingBroker",
             ..Plan::new(release.clone(), 1, PORT)
@@ -151,7 +153,10 @@ impl Topic<'_> {
     fn command(&self, client: &Client, row: &Row, profile: &str) -> Command {
         let mut command = Command::new("timeout");
         command.args([TIME_LIMIT, "time", "-f", "%M", "-o"]).arg(self.peak_file()).args(&client.command);
-        command.args([row.mode, &self.bench.cluster.bootstrap(), &self.name]);
+        let brokers = if row.is_secure() { security::bootstrap(PORT) } else { self.bench.bootstrap() };
+        command
+            .args([row.mode, &brokers, &self.name])
+            .envs(row.is_secure().then(|| ("BENCH_CA", security::certificate())));
         command.args([row.partitions, row.records, row.size].map(|number| number.to_string()));
         command.args([row.codec, profile]).arg(&self.bench.corpus);
         command

@@ -26,12 +26,14 @@ const APIS: &[&str] = &[
     "Heartbeat",
     "LeaveGroup",
     "SyncGroup",
+    "SaslHandshake",
     "ApiVersions",
     "CreateTopics",
     "DeleteTopics",
     "DeleteRecords",
     "InitProducerId",
     "DescribeConfigs",
+    "SaslAuthenticate",
     "ConsumerGroupHeartbeat",
 ];
 

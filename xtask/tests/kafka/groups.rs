@@ -1,7 +1,6 @@
 //! Groups of processes, ours and others', while records keep coming.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -12,7 +11,7 @@ use kafka_sansio::wire::find_coordinator::FindCoordinatorRequest;
 use kafka_sansio::{Client, GroupProtocol, Message, NewTopic};
 use xtask::members::{self, Crowd, Process};
 
-use crate::others::ask;
+use crate::others::{ask, program};
 use crate::own_cluster::{until_three_brokers, with_cluster};
 use crate::scenarios::groups::{append, share_under_the_consumer_protocol};
 use crate::scenarios::hosts::Host;
@@ -22,11 +21,6 @@ use crate::{brokers, run};
 const SHORT_SESSIONS: &str = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n\
     group.consumer.min.session.timeout.ms=6000\ngroup.consumer.session.timeout.ms=6000\n\
     group.consumer.min.heartbeat.interval.ms=500\ngroup.consumer.heartbeat.interval.ms=500";
-
-/// One of this package's examples, which `cargo xtask kafka test` builds.
-fn program(name: &str) -> PathBuf {
-    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name)
-}
 
 fn join(crowd: &mut Crowd, client: &str, style: &str, brokers: &str) -> usize {
     let joined = match client {

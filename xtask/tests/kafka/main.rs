@@ -10,9 +10,11 @@ mod seeded;
 mod embedded;
 mod groups;
 mod interop;
+mod kerberos;
 mod others;
 mod own_cluster;
 mod own_cluster_faults;
+mod own_cluster_security;
 
 use scenarios::Bed;
 use scenarios::hosts::Host;

@@ -35,3 +35,8 @@ pub fn ask<R: Request>(address: &str, version: i16, request: &R) -> R::Response 
     socket.read_exact(&mut frame).unwrap();
     decode_response::<R>(&frame.into(), version, 1).unwrap()
 }
+
+/// One of this package's examples, which `cargo xtask kafka test` builds.
+pub fn program(name: &str) -> std::path::PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name)
+}

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use event_loop::EventLoop;
 use kafka_sansio::blocking::Wait;
 use kafka_sansio::engine::Job as Work;
-use kafka_sansio::{Client, ConsumerEvent, Error, Message};
+use kafka_sansio::{Client, Config, ConsumerEvent, Error, Message, Sasl, Tls};
 use peers::{Job, Seen};
 
 fn main() {
@@ -23,8 +23,14 @@ fn main() {
         }),
         Some("blocking") => peers::time(blocking),
         Some("bare") => peers::time(bare),
-        _ => peers::measure(async |job| run(kafka_sansio::tokio::connect(&job.brokers), job).await),
+        _ => peers::measure(async |job| run(kafka_sansio::tokio::connect(configure(job)), job).await),
     }
+}
+
+fn configure(job: &Job) -> Config {
+    let Some(roots) = std::env::var_os("BENCH_CA") else { return Config::new(&job.brokers) };
+    let tls = Tls::from_ca_pem(std::fs::read(roots).unwrap()).unwrap();
+    Config::new(&job.brokers).tls(tls).sasl(Sasl::plain("bench", "bench"))
 }
 
 async fn run(connecting: impl Future<Output = Result<Client, Error>>, job: &Job) {
