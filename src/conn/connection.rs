@@ -1,8 +1,8 @@
 //! One connection, from the wish for it to its end. Every stage has a deadline.
 //!
 //! ```text
-//! Waiting ──▶ Resolving ──▶ Connecting ──▶ Connected ──▶ Open (proxy, TLS, versions, SASL) ──▶ Open (ready)
-//!                               ▲───────────── the next address ─────────────┘
+//! Waiting ──▶ Resolving ──▶ Connecting ──▶ Open (proxy, TLS, versions, SASL) ──▶ Open (ready)
+//!                               ▲───── the next address ─────┘
 //! ```
 
 use std::collections::VecDeque;
@@ -16,6 +16,7 @@ use super::login::{Login, Term};
 use super::pool::{ConnectionId, Route};
 use super::session::Session;
 use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, Reply, SocketId};
+use crate::link::CLOSED;
 
 /// A broker that keeps us waiting this long may be frozen or cut off. That ends nothing by itself,
 /// but makes the client ask the others who leads now.
@@ -43,13 +44,9 @@ pub(super) struct Connection {
 }
 
 enum Stage {
-    Waiting {
-        until: Instant,
-    },
+    Waiting { until: Instant },
     Resolving,
     Connecting,
-    /// The socket is open, and waits for the TLS settings.
-    Connected,
     Open(Box<Session>),
 }
 
@@ -119,9 +116,14 @@ impl Connection {
             if !alarm.passed(until) {
                 return Ok(false);
             }
+            let Some(loaded) = dialer.load_tls(alarm.now) else {
+                watch_provider(alarm);
+                return Ok(false);
+            };
+            loaded.map_err(End::Failed)?;
             self.start(dialer, alarm.now);
         }
-        if let Err(error) = self.prepare(dialer, alarm.now) {
+        if let Err(error) = self.authenticate(dialer, alarm.now) {
             self.try_next_address(error, dialer, alarm.now).map_err(End::Failed)?;
         }
         let answered = if self.is_ready() {
@@ -138,16 +140,13 @@ impl Connection {
         Ok(answered)
     }
 
-    /// Opens the session once the TLS settings are at hand, and authenticates it whenever that is due.
-    fn prepare(&mut self, dialer: &mut Dialer, now: Instant) -> Result<(), Error> {
-        if matches!(self.stage, Stage::Connected)
-            && let Some(link) = dialer.link(&self.route.address, now)
-        {
-            self.stage = Stage::Open(Box::new(Session::new(self.route.address.clone(), dialer, link?, now)));
-        }
+    /// Authenticates the session, whenever that is due.
+    fn authenticate(&mut self, dialer: &mut Dialer, now: Instant) -> Result<(), Error> {
         let Stage::Open(session) = &mut self.stage else { return Ok(()) };
         let is_due = session.is_authenticating()
-            || !self.queued.is_empty() && self.term.is_some_and(|term| now >= term.renew_at);
+            || session.is_ready()
+                && !self.queued.is_empty()
+                && self.term.is_some_and(|term| now >= term.renew_at);
         if self.login.is_none() && !is_due {
             return Ok(());
         }
@@ -170,9 +169,7 @@ impl Connection {
             self.try_next_address(self.error(problem), dialer, alarm.now).map_err(End::Failed)?;
         }
         self.stalled = alarm.passed(self.started + STALL);
-        if matches!(self.stage, Stage::Connected)
-            || self.login.as_ref().is_some_and(|login| login.is_preparing())
-        {
+        if self.login.as_ref().is_some_and(|login| login.is_preparing()) {
             watch_provider(alarm);
         }
         if self.stalled && self.deposed && !self.queued.is_empty() {
@@ -287,9 +284,10 @@ impl Connection {
 
     pub fn handle_connected(&mut self, dialer: &mut Dialer, now: Instant) -> Result<(), Error> {
         if matches!(self.stage, Stage::Connecting) {
-            self.stage = Stage::Connected;
+            let (link, address) = (dialer.link(&self.route.address)?, self.route.address.clone());
+            self.stage = Stage::Open(Box::new(Session::new(address, dialer, link, now)));
         }
-        self.prepare(dialer, now)
+        Ok(())
     }
 
     /// Returns whether the bytes call for a step. The middle of a frame only puts deadlines off.
@@ -299,7 +297,11 @@ impl Connection {
         let read =
             read.map(|completed| completed || self.stalled || session.link.has_output() && !self.writing);
         // A broker closes the connection right after it refuses us, so its words must be taken first.
-        let read = if self.login.is_some() { self.prepare(dialer, now).and(read) } else { read };
+        let read = if self.login.is_some() { self.authenticate(dialer, now).and(read) } else { read };
+        let read = read.map_err(|error| match &error {
+            Error::Connection { problem, .. } if **problem == *CLOSED => self.closed_error(None, dialer),
+            _ => error,
+        });
         read.or_else(|error| self.try_next_address(error, dialer, now).map(|()| true))
     }
 
@@ -312,7 +314,7 @@ impl Connection {
 
     /// The error for a socket that the host has lost, with the system's words if it has any.
     pub fn closed_error(&self, cause: Option<String>, dialer: &Dialer) -> Error {
-        let cause = cause.unwrap_or_else(|| "closed by the broker".into());
+        let cause = cause.unwrap_or_else(|| CLOSED.into());
         self.error(match &self.stage {
             Stage::Resolving | Stage::Connecting if dialer.settings.proxy.is_some() => {
                 format!("cannot reach the proxy {}: {cause}", dialer.first_hop(&self.route.address))
@@ -349,7 +351,6 @@ impl Connection {
         match &self.stage {
             Stage::Waiting { .. } | Stage::Resolving => "while resolving the name",
             Stage::Connecting => "while connecting",
-            Stage::Connected => "while loading the TLS settings",
             Stage::Open(session) if session.link.is_tunnelling() => "while asking the proxy",
             Stage::Open(session) if session.link.is_handshaking() => "during the TLS handshake",
             Stage::Open(_) if self.login.is_some() => "while authenticating",

@@ -8,9 +8,9 @@ use super::pool::ConnectionId;
 use super::supply::Supply;
 use super::{Action, ConnectionSettings};
 use crate::base::{Address, Error, Instant, Pool, SocketId, Surroundings};
-#[cfg(feature = "tls")]
-use crate::link::TlsConnector;
 use crate::link::{FrameReader, Link};
+#[cfg(feature = "tls")]
+use crate::link::{Tls, TlsConnector};
 use crate::sasl::{Kind, Mechanism, Token};
 
 /// Enough for two fetches of the default size.
@@ -24,26 +24,38 @@ pub(super) struct Dialer {
     pub sockets: BTreeMap<SocketId, ConnectionId>,
     last_socket: u64,
     frame_pool: Pool,
-    sasl: Option<Given<Arc<dyn Mechanism>, Token>>,
+    sasl: Option<Credentials>,
     #[cfg(feature = "tls")]
-    tls: Option<Given<TlsConnector, TlsConnector>>,
+    tls: Option<TlsConnector>,
+    #[cfg(feature = "tls")]
+    tls_supply: Option<Supply<TlsConnector>>,
 }
 
-enum Given<F, R> {
-    Fixed(F),
-    Renewed(Supply<R>),
+enum Credentials {
+    Fixed(Arc<dyn Mechanism>),
+    Renewed(Box<Supply<Token>>),
 }
 
 impl Dialer {
     pub fn new(settings: ConnectionSettings, surroundings: &Surroundings) -> Result<Self, Error> {
         let sasl = settings.sasl.clone().map(|sasl| sasl.0).transpose()?.map(|kind| match kind {
-            Kind::Fixed(mechanism) => Given::Fixed(mechanism),
-            Kind::Bearer(source) => Given::Renewed(Supply::new("a token", source, Duration::MAX)),
+            Kind::Fixed(mechanism) => Credentials::Fixed(mechanism),
+            Kind::Bearer(source) => {
+                Credentials::Renewed(Box::new(Supply::new("a token", source, Duration::MAX)))
+            }
         });
         settings.proxy.iter().try_for_each(|proxy| proxy.address().map(drop))?;
         Ok(Self {
             #[cfg(feature = "tls")]
-            tls: settings.tls.clone().map(|tls| prepare_tls(tls, surroundings)).transpose()?,
+            tls: (settings.tls.as_ref().filter(|tls| !tls.reloads()))
+                .map(|tls| TlsConnector::new(tls, &surroundings.host))
+                .transpose()?,
+            #[cfg(feature = "tls")]
+            tls_supply: settings
+                .tls
+                .as_ref()
+                .filter(|tls| tls.reloads())
+                .map(|tls| supply_of(tls, surroundings)),
             sasl,
             settings,
             actions: VecDeque::new(),
@@ -80,54 +92,50 @@ impl Dialer {
         self.settings.connect_timeout / 2
     }
 
-    /// A link for a socket that is open, once the TLS settings are at hand.
+    /// Renews the TLS settings, if that is due. It comes before a socket is opened.
     #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
-    pub fn link(&mut self, address: &Address, now: Instant) -> Option<Result<Link, Error>> {
+    pub fn load_tls(&mut self, now: Instant) -> Option<Result<(), Error>> {
+        #[cfg(feature = "tls")]
+        if let (patience, Some(supply)) = (self.patience(), &mut self.tls_supply) {
+            let loaded = supply.get(patience, &mut self.actions, &self.surroundings, now)?;
+            return Some(loaded.map(|connector| self.tls = Some(connector)));
+        }
+        Some(Ok(()))
+    }
+
+    pub fn link(&self, address: &Address) -> Result<Link, Error> {
         let frames = FrameReader::new(self.frame_pool.clone(), self.settings.max_response_bytes);
         let link = Link::new(frames, self.settings.proxy.as_ref().map(|proxy| proxy.tunnel_to(address)));
         #[cfg(feature = "tls")]
-        if let (patience, Some(tls)) = (self.patience(), &mut self.tls) {
-            let connector = match tls {
-                Given::Fixed(connector) => Ok(connector.clone()),
-                Given::Renewed(supply) => supply.get(patience, &mut self.actions, &self.surroundings, now)?,
-            };
-            let stream = |tls: TlsConnector| {
-                tls.connect(address.host()).map_err(|error| super::session::link_error(address, error))
-            };
-            return Some(connector.and_then(stream).map(|stream| link.with_tls(stream)));
+        if let Some(tls) = &self.tls {
+            let stream =
+                tls.connect(address.host()).map_err(|error| super::session::link_error(address, error))?;
+            return Ok(link.with_tls(stream));
         }
-        Some(Ok(link))
+        Ok(link)
     }
 
     /// The mechanism, once its credentials are at hand.
     pub fn mechanism(&mut self, now: Instant) -> Option<Result<Arc<dyn Mechanism>, Error>> {
         let patience = self.patience();
         Some(match self.sasl.as_mut()? {
-            Given::Fixed(mechanism) => Ok(mechanism.clone()),
-            Given::Renewed(tokens) => tokens
+            Credentials::Fixed(mechanism) => Ok(mechanism.clone()),
+            Credentials::Renewed(tokens) => tokens
                 .get(patience, &mut self.actions, &self.surroundings, now)?
                 .map(|token| Arc::new(token) as _),
         })
     }
 
     pub fn doubt_credentials(&mut self, now: Instant) {
-        if let Some(Given::Renewed(tokens)) = &mut self.sasl {
+        if let Some(Credentials::Renewed(tokens)) = &mut self.sasl {
             tokens.doubt(now);
         }
     }
 }
 
 #[cfg(feature = "tls")]
-fn prepare_tls(
-    tls: crate::link::Tls,
-    surroundings: &Surroundings,
-) -> Result<Given<TlsConnector, TlsConnector>, Error> {
-    let host = surroundings.host.clone();
-    if !tls.reloads() {
-        return TlsConnector::new(&tls, &host).map(Given::Fixed);
-    }
-    let load = move |errand: crate::base::Errand<_>| {
-        errand.answer(TlsConnector::new(&tls, &host).map(|it| (it, Duration::MAX)))
-    };
-    Ok(Given::Renewed(Supply::new("the TLS settings", Arc::new(load), Duration::ZERO)))
+fn supply_of(tls: &Tls, surroundings: &Surroundings) -> Supply<TlsConnector> {
+    let (tls, host) = (tls.clone(), surroundings.host.clone());
+    let load = move || TlsConnector::new(&tls, &host).map(|connector| (connector, Duration::MAX));
+    Supply::new("the TLS settings", Arc::new(move |errand| errand.answer(load())), Duration::ZERO)
 }

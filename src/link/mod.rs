@@ -25,6 +25,9 @@ pub(crate) use tls::{TlsConnector, TlsStream};
 
 use crate::base::Malformed;
 
+/// The cause, when the peer has ended the stream in an orderly way.
+pub(crate) const CLOSED: &str = "closed by the broker";
+
 /// Why a link cannot go on.
 #[derive(Debug)]
 pub(crate) enum LinkError {

@@ -98,6 +98,21 @@ fn a_step_that_is_lost_or_hangs_is_tried_again_on_a_new_connection() {
 }
 
 #[test]
+fn a_session_that_is_due_for_renewal_before_its_set_up_has_ended_is_renewed_after_that() {
+    guarded(async |sim| {
+        sim.cluster(|cluster| cluster.set_session_life(secs(2.0)));
+        let client = sim.connect(sim.config().sasl(Sasl::plain(USER, PASSWORD))).await.unwrap();
+        let mut consumer =
+            client.consumer().start(kafka_sansio::Start::Offset(0)).assign([P0]).await.unwrap();
+        sim.cluster(|cluster| {
+            (cluster.inject(Api::Metadata, Fault::Delay(secs(1.5))), cluster.append(P0, [Message::new("x")]))
+        });
+        take(&mut consumer, 1).await;
+        assert!(sim.now() > secs(1.5));
+    });
+}
+
+#[test]
 fn one_token_serves_every_connection_and_outlasts_an_outage_of_its_provider() {
     guarded(async |sim| {
         sim.cluster(|cluster| cluster.set_session_life(secs(10.0)));

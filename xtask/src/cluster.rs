@@ -151,6 +151,8 @@ impl Cluster {
             if zookeeper { "org.apache.zookeeper.server.ZooKeeperServerMain" } else { self.plan.main_class };
         let log = File::options().create(true).append(true).open(self.file(node, "log"))?;
         let mut java = self.plan.release.java();
+        // The tests' Kerberos realm, in place of any that the machine has.
+        java.args(["-Djava.security.krb5.realm=TEST", "-Djava.security.krb5.kdc=127.0.0.1"]);
         java.args(["-Xmx2g", "-XX:+UseParallelGC", class]).arg(self.file(node, "properties"));
         java.current_dir(self.folder()).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let mut child = java.process_group(0).spawn()?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustls::pki_types::ServerName;
 use rustls::{AlertDescription, CertificateError, ClientConfig, ClientConnection};
 
-use crate::link::{FrameReader, LinkError, Outbox};
+use crate::link::{CLOSED, FrameReader, LinkError, Outbox};
 
 /// How much is read or encrypted at a time: enough to spread a system call's cost, and little enough
 /// to stay in the processor's cache.
@@ -89,7 +89,7 @@ impl TlsStream {
 }
 
 fn ended() -> LinkError {
-    LinkError::Broken("closed by the broker".into())
+    LinkError::Broken(CLOSED.into())
 }
 
 fn explain(error: rustls::Error) -> LinkError {

@@ -161,6 +161,7 @@ async fn sasl(tls: &Tls) {
     refused(Config::new(SASL_SSL).tls(tls.clone()).sasl(forged), &["authentication failed", "invalid_token"])
         .await;
     refused(Config::new(SASL_PLAINTEXT), &["need SASL"]).await;
+    refused(Config::new(SASL_SSL).tls(tls.clone()), &["need SASL"]).await;
     refused(
         Config::new(SASL_PLAINTEXT).sasl(Sasl::scram_sha_256("ada", "s3cret")),
         &["does not take SCRAM-SHA-256, but only PLAIN"],
