@@ -8,8 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::base::Error;
-use crate::link::tls;
+use crate::link::{Tls, tls};
 use crate::sasl::{Sasl, Token};
 
 const TIMEOUT: Duration = Duration::from_secs(4);
@@ -34,7 +33,7 @@ pub struct Oidc {
     authorization: String,
     scope: Option<String>,
     extensions: Vec<(String, String)>,
-    ca_pem: Option<Vec<u8>>,
+    trust: Option<Tls>,
 }
 
 impl Oidc {
@@ -43,7 +42,7 @@ impl Oidc {
         // A colon would end the id early.
         let login = format!("{}:{client_secret}", client_id.replace(':', "%3A"));
         let authorization = format!("Basic {}", BASE64_STANDARD.encode(login));
-        Self { url: url.into(), authorization, scope: None, extensions: Vec::new(), ca_pem: None }
+        Self { url: url.into(), authorization, scope: None, extensions: Vec::new(), trust: None }
     }
 
     /// The scope to ask for.
@@ -57,22 +56,20 @@ impl Oidc {
         self
     }
 
-    /// Trusts these certificate authorities for the endpoint, in place of the platform's.
-    pub fn ca_pem(self, pem: impl Into<Vec<u8>>) -> Self {
-        Self { ca_pem: Some(pem.into()), ..self }
+    /// Trusts the roots of `tls` for the endpoint, in place of the platform's. Nothing else of it is used.
+    pub fn trusting(self, tls: Tls) -> Self {
+        Self { trust: Some(tls), ..self }
     }
 
-    fn agent(&self) -> Result<ureq::Agent, Error> {
-        let roots = match &self.ca_pem {
-            Some(pem) => tls::certificates(pem, "OIDC roots")?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
+    fn agent(&self) -> ureq::Agent {
+        let trust = self.trust.clone().map_or_else(Tls::from_platform_roots, Ok);
+        let roots = trust.as_ref().map_or(&[][..], Tls::roots);
         let roots = RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned()));
         let tls = TlsConfig::builder()
             .root_certs(roots)
             .unversioned_rustls_crypto_provider(Arc::new(tls::provider()));
         let config = ureq::Agent::config_builder().tls_config(tls.build()).timeout_global(Some(TIMEOUT));
-        Ok(config.http_status_as_error(false).max_redirects(0).build().into())
+        config.http_status_as_error(false).max_redirects(0).build().into()
     }
 
     fn fetch(&self) -> Result<Token, Box<dyn std::error::Error>> {
@@ -80,7 +77,7 @@ impl Oidc {
             .into_iter()
             .chain(self.scope.as_deref().map(|it| ("scope", it)));
         let request = self
-            .agent()?
+            .agent()
             .post(&self.url)
             .header("Authorization", &self.authorization)
             .header("Accept", "application/json");

@@ -77,6 +77,7 @@ impl<R: Runtime> Driver<R> {
                     self.sockets.get_mut(&socket).into_iter().for_each(|socket| socket.writing = true)
                 }
                 Action::Close(socket) => _ = self.sockets.remove(&socket),
+                Action::Run(job) if job.may_block() => self.runtime.spawn_blocking(Box::new(|| job.run())),
                 Action::Run(job) => self.jobs.push_back(job),
             }
         }
@@ -87,7 +88,7 @@ impl<R: Runtime> Driver<R> {
         self.sockets.insert(id, Socket::new(id, stage, &self.task));
     }
 
-    /// No more jobs run at once than there are cores.
+    /// No more jobs compute at once than there are cores.
     fn start_jobs(&mut self) {
         static CORES: LazyLock<usize> =
             LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));

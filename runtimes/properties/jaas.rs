@@ -31,14 +31,14 @@ impl Jaas {
         Ok(Self { module: parts[1].into(), options: options.collect() })
     }
 
-    pub fn get(&self, name: &str) -> Option<String> {
-        self.options
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name))
-            .map(|(_, value)| value.clone())
+    /// Takes the first of these options that is set. Whatever stays is warned of.
+    pub fn take(&mut self, names: &[&str]) -> Option<String> {
+        let is_wanted =
+            |known: &String, _: &mut String| names.iter().any(|name| known.eq_ignore_ascii_case(name));
+        self.options.extract_if(.., is_wanted).next().map(|(_, value)| value)
     }
 
-    pub fn is_on(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    pub fn is_on(&mut self, name: &str) -> bool {
+        self.take(&[name]).is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 }

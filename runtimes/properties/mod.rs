@@ -65,9 +65,14 @@ impl Properties {
 
     /// Reads text in the syntax of Java's `.properties` files.
     pub fn from_text(text: &str) -> Result<Self, Error> {
-        // A space after a backslash would keep it from joining two lines.
-        let text =
-            Vec::from_iter(text.trim_start_matches('\u{feff}').lines().map(str::trim_end)).join("\n") + "\n";
+        // A space after a backslash would keep it from joining two lines, and the parser looks for escapes in comments.
+        let lines =
+            text.trim_start_matches('\u{feff}').lines().map(str::trim_end).scan(false, |goes_on, line| {
+                let line = if !*goes_on && line.trim_start().starts_with(['#', '!']) { "" } else { line };
+                *goes_on = line.ends_with('\\');
+                Some(format!("{line}\n"))
+            });
+        let text = String::from_iter(lines);
         let at = |number: usize, problem: &dyn fmt::Display| {
             Error::setting("property", format!("line {number}: {problem}"))
         };
@@ -124,6 +129,10 @@ impl Properties {
     /// of its producers and consumers from these settings, and says which are ignored on standard error,
     /// unless those [warnings](Config::take_warnings) have been taken.
     pub fn config(&self) -> Result<Config, Error> {
+        self.apply().map(|(config, _)| config)
+    }
+
+    fn apply(&self) -> Result<(Config, Unread), Error> {
         let mut config = Config::new("");
         config.bootstrap = Err(Error::setting("bootstrap", "the property bootstrap.servers is not set"));
         if self.origin == Origin::Librdkafka {
@@ -135,19 +144,28 @@ impl Properties {
         for name in unread.0.keys() {
             config.warnings.push(format!("the property {name} is ignored: {}", names::why_ignored(name)?));
         }
-        Ok(config)
+        Ok((config, unread))
     }
 
     /// Every setting as it will be, defaults included, by Java's name if it has one. Secrets are hidden.
     pub fn effective(&self) -> Result<BTreeMap<String, String>, Error> {
-        let given = self.shown().filter(|(name, _)| names::is_about_security(name));
-        let mut effective = BTreeMap::from([("security.protocol".into(), "PLAINTEXT".into())]);
-        effective.extend(
-            given
-                .map(|(name, value)| (name.into(), value.into()))
-                .chain(settings::read_back(&self.config()?)),
-        );
-        Ok(effective)
+        let (config, unread) = self.apply()?;
+        let mechanism = config.connection.sasl.as_ref().and_then(|sasl| sasl.0.as_ref().ok());
+        let checks = [
+            ("enable.ssl.certificate.verification", "true"),
+            ("ssl.endpoint.identification.algorithm", "https"),
+        ];
+        let security = ([("security.protocol", "PLAINTEXT")].into_iter())
+            .chain(checks.into_iter().filter(|_| config.connection.tls.is_some()))
+            .chain(
+                self.shown()
+                    .filter(|(name, _)| names::is_about_security(name) && !unread.0.contains_key(*name)),
+            )
+            .chain(mechanism.map(|kind| ("sasl.mechanism", kind.name())));
+        Ok(security
+            .map(|(name, value)| (name.into(), value.into()))
+            .chain(settings::read_back(&config))
+            .collect())
     }
 
     fn shown(&self) -> impl Iterator<Item = (&str, &str)> {

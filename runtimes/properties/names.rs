@@ -80,7 +80,11 @@ const UNUSED: &str = "\
 fn known() -> impl Iterator<Item = (&'static str, &'static str)> {
     let settings =
         SETTINGS.iter().flat_map(|setting| setting.names.iter().map(|name| (*name, setting.names[0])));
-    let plain = OF_SECURITY.split(' ').chain(UNUSED.split(' ')).chain(REFUSED.map(|(name, _)| name));
+    let plain = OF_SECURITY
+        .split(' ')
+        .chain(UNUSED.split(' '))
+        .chain(REFUSED.map(|(name, _)| name))
+        .chain(["socket.timeout.ms"]);
     settings.chain(ALIASES).chain(plain.map(|name| (name, name)))
 }
 

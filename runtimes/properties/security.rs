@@ -23,7 +23,14 @@ pub(super) fn apply(unread: &mut Unread, config: &mut Config) -> Result<(), Erro
     let (has_tls, has_sasl) = take_choice(unread, "security.protocol", PROTOCOLS)?.unwrap_or_default();
     let connection = &mut config.connection;
     connection.tls = has_tls.then(|| tls(unread)).transpose()?;
-    connection.sasl = has_sasl.then(|| sasl(unread)).transpose()?;
+    if has_sasl {
+        let mut jaas =
+            unread.take("sasl.jaas.config").map(|text| Jaas::parse(&text)).transpose()?.unwrap_or_default();
+        connection.sasl = Some(sasl(unread, &mut jaas)?);
+        config.warnings.extend(
+            jaas.options.keys().map(|name| format!("the option {name} of sasl.jaas.config is ignored")),
+        );
+    }
     connection.proxy = unread.take("socks5.proxy").map(|address| {
         match (Socks5::new(&address), unread.take("socks5.username")) {
             (proxy, Some(user)) => proxy.login(&user, &unread.take("socks5.password").unwrap_or_default()),
@@ -55,6 +62,15 @@ impl Material {
     fn take(unread: &mut Unread, properties: &[&'static str], password: &str) -> Option<Self> {
         let (property, value) = properties.iter().find_map(|name| Some((*name, unread.take(name)?)))?;
         Some(Self { property, value, password: password.into() })
+    }
+
+    fn trusted(&self) -> Result<Tls, Error> {
+        match self.bytes()? {
+            store if self.property == "ssl.truststore.location" && !is_pem(&store) => {
+                Tls::from_ca_pkcs12(&store, &self.password)
+            }
+            pem => Tls::from_ca_pem(pem),
+        }
     }
 
     fn bytes(&self) -> Result<Vec<u8>, Error> {
@@ -125,10 +141,7 @@ fn tls(unread: &mut Unread) -> Result<Tls, Error> {
     };
     let load = move || -> Result<Tls, Error> {
         let mut tls = match &trust {
-            Trust::Read(roots) => match roots.bytes()? {
-                pem if is_pem(&pem) || roots.property != "ssl.truststore.location" => Tls::from_ca_pem(pem)?,
-                store => Tls::from_ca_pkcs12(&store, &roots.password)?,
-            },
+            Trust::Read(roots) => roots.trusted()?,
             Trust::Fixed(tls) => tls.clone(),
         };
         if let Some(chain) = &chain {
@@ -149,9 +162,7 @@ fn tls(unread: &mut Unread) -> Result<Tls, Error> {
     Ok(Tls::reloading(load))
 }
 
-fn sasl(unread: &mut Unread) -> Result<Sasl, Error> {
-    let jaas =
-        unread.take("sasl.jaas.config").map(|text| Jaas::parse(&text)).transpose()?.unwrap_or_default();
+fn sasl(unread: &mut Unread, jaas: &mut Jaas) -> Result<Sasl, Error> {
     let is_for_kerberos =
         jaas.module == "Krb5LoginModule" || unread.0.keys().any(|name| name.starts_with("sasl.kerberos."));
     let mechanism =
@@ -162,8 +173,8 @@ fn sasl(unread: &mut Unread) -> Result<Sasl, Error> {
         ("SCRAM-SHA-512", false) => Sasl::scram_sha_512,
         ("SCRAM-SHA-256", true) => Sasl::delegation_token_sha_256,
         ("SCRAM-SHA-512", true) => Sasl::delegation_token_sha_512,
-        ("OAUTHBEARER", _) => return oauth_bearer(unread, &jaas),
-        ("GSSAPI", _) => return Ok(kerberos(unread, &jaas)),
+        ("OAUTHBEARER", _) => return oauth_bearer(unread, jaas),
+        ("GSSAPI", _) => return Ok(kerberos(unread, jaas)),
         _ => {
             let problem =
                 format!("{mechanism:?} is not PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or GSSAPI");
@@ -173,8 +184,8 @@ fn sasl(unread: &mut Unread) -> Result<Sasl, Error> {
     Ok(
         match unread
             .take("sasl.username")
-            .or(jaas.get("username"))
-            .zip(unread.take("sasl.password").or(jaas.get("password")))
+            .or(jaas.take(&["username"]))
+            .zip(unread.take("sasl.password").or(jaas.take(&["password"])))
         {
             Some((user, password)) => with_password(&user, &password),
             None => unless_replaced(
@@ -190,19 +201,17 @@ fn unless_replaced(setting: &'static str, problem: &str) -> Sasl {
     Sasl(Err(Error::setting(setting, problem)))
 }
 
-fn oauth_bearer(unread: &mut Unread, jaas: &Jaas) -> Result<Sasl, Error> {
+fn oauth_bearer(unread: &mut Unread, jaas: &mut Jaas) -> Result<Sasl, Error> {
     const URL: &str = "sasl.oauthbearer.token.endpoint.url";
-    let Some(url) = unread.take(URL) else {
+    let Some(url) = unread.take(URL).or(jaas.take(&["oauth.token.endpoint.uri"])) else {
         return Ok(unless_replaced(URL, "OAUTHBEARER needs it, or a provider of tokens in the program"));
     };
     unread.take("sasl.oauthbearer.method");
     let handler = "sasl.login.callback.handler.class";
     unread.0.retain(|name, class| name != handler || !class.ends_with(".OAuthBearerLoginCallbackHandler"));
-    let mut extensions = Vec::from_iter(
-        jaas.options
-            .iter()
-            .filter_map(|(name, value)| Some((name.strip_prefix("extension_")?.to_owned(), value.clone()))),
-    );
+    let options = jaas.options.extract_if(.., |name, _| name.starts_with("extension_"));
+    let mut extensions =
+        Vec::from_iter(options.map(|(name, value)| (name.replacen("extension_", "", 1), value)));
     for pair in unread.take("sasl.oauthbearer.extensions").iter().flat_map(|list| list.split(',')) {
         let (name, value) = pair.split_once('=').ok_or_else(|| {
             Error::setting("sasl.oauthbearer.extensions", "give NAME=VALUE, apart by commas")
@@ -218,9 +227,12 @@ fn oauth_bearer(unread: &mut Unread, jaas: &Jaas) -> Result<Sasl, Error> {
             }));
         }));
     }
-    let id = unread.take("sasl.oauthbearer.client.credentials.client.id").or(jaas.get("clientId"));
-    let secret =
-        unread.take("sasl.oauthbearer.client.credentials.client.secret").or(jaas.get("clientSecret"));
+    let id = unread
+        .take("sasl.oauthbearer.client.credentials.client.id")
+        .or(jaas.take(&["clientId", "oauth.client.id"]));
+    let secret = unread
+        .take("sasl.oauthbearer.client.credentials.client.secret")
+        .or(jaas.take(&["clientSecret", "oauth.client.secret"]));
     let Some((id, secret)) = id.zip(secret) else {
         return Ok(unless_replaced(
             "SASL credentials",
@@ -230,22 +242,38 @@ fn oauth_bearer(unread: &mut Unread, jaas: &Jaas) -> Result<Sasl, Error> {
     let oidc = extensions
         .into_iter()
         .fold(Oidc::new(url, &id, &secret), |oidc, (name, value)| oidc.extension(name, value));
-    let oidc =
-        unread.take("sasl.oauthbearer.scope").or(jaas.get("scope")).into_iter().fold(oidc, Oidc::scope);
+    let oidc = unread
+        .take("sasl.oauthbearer.scope")
+        .or(jaas.take(&["scope", "oauth.scope"]))
+        .into_iter()
+        .fold(oidc, Oidc::scope);
+    let password =
+        jaas.take(&["ssl.truststore.password", "oauth.ssl.truststore.password"]).unwrap_or_default();
+    jaas.take(&["ssl.truststore.type", "oauth.ssl.truststore.type"]);
+    let in_jaas = jaas.take(&["ssl.truststore.location", "oauth.ssl.truststore.location"]);
+    let in_jaas = in_jaas.map(|value| Material { property: "ssl.truststore.location", value, password });
     let roots = Material::take(unread, &["https.ca.location", "https.ca.pem"], "")
         .filter(|roots| roots.value != "probe");
-    Ok(roots.map(|roots| roots.bytes()).transpose()?.into_iter().fold(oidc, Oidc::ca_pem).into())
+    Ok(roots
+        .or(in_jaas)
+        .map(|roots| roots.trusted())
+        .transpose()?
+        .into_iter()
+        .fold(oidc, Oidc::trusting)
+        .into())
 }
 
 #[cfg(feature = "gssapi")]
-fn kerberos(unread: &mut Unread, jaas: &Jaas) -> Sasl {
+fn kerberos(unread: &mut Unread, jaas: &mut Jaas) -> Sasl {
     use crate::sasl::Kerberos;
 
+    // These say only what is done in any case.
+    ["storeKey", "useTicketCache", "doNotPrompt"].into_iter().for_each(|name| _ = jaas.is_on(name));
     let service =
-        unread.take("sasl.kerberos.service.name").or(jaas.get("serviceName")).unwrap_or("kafka".into());
-    let principal = unread.take("sasl.kerberos.principal").or(jaas.get("principal"));
+        unread.take("sasl.kerberos.service.name").or(jaas.take(&["serviceName"])).unwrap_or("kafka".into());
+    let principal = unread.take("sasl.kerberos.principal").or(jaas.take(&["principal"]));
     let keytab =
-        unread.take("sasl.kerberos.keytab").or(jaas.get("keyTab").filter(|_| jaas.is_on("useKeyTab")));
+        unread.take("sasl.kerberos.keytab").or(jaas.take(&["keyTab"]).filter(|_| jaas.is_on("useKeyTab")));
     keytab
         .into_iter()
         .fold(principal.into_iter().fold(Kerberos::new(service), Kerberos::principal), Kerberos::keytab)
@@ -253,6 +281,6 @@ fn kerberos(unread: &mut Unread, jaas: &Jaas) -> Sasl {
 }
 
 #[cfg(not(feature = "gssapi"))]
-fn kerberos(_: &mut Unread, _: &Jaas) -> Sasl {
+fn kerberos(_: &mut Unread, _: &mut Jaas) -> Sasl {
     unless_replaced("sasl.mechanism", "GSSAPI needs the `gssapi` feature of kafka-sansio")
 }

@@ -49,7 +49,7 @@ pub(super) const SETTINGS: &[Setting] = &[
     },
     field!("client.id" => connection.client_id),
     field!("socket.connection.setup.timeout.ms" => connection.connect_timeout),
-    field!("request.timeout.ms" "socket.timeout.ms" => connection.request_timeout),
+    field!("request.timeout.ms" => connection.request_timeout),
     field!("connections.max.idle.ms" => connection.idle_timeout),
     field!("receive.message.max.bytes" => connection.max_response_bytes),
     field!("default.api.timeout.ms" => cluster.operation_timeout),
@@ -71,7 +71,13 @@ pub(super) const SETTINGS: &[Setting] = &[
     field!("linger.ms" "queue.buffering.max.ms" => presets.producer.linger),
     field!("batch.size" => presets.producer.batch_bytes),
     field!("batch.num.messages" => presets.producer.batch_records),
-    field!("max.request.size" "message.max.bytes" => presets.producer.max_record_bytes),
+    Setting {
+        get: |config| Some(config.presets.producer.request_bytes.show()),
+        ..custom(&["max.request.size", "message.max.bytes"], |config, text| {
+            let producer = &mut config.presets.producer;
+            number(text).map(|bytes| (producer.request_bytes, producer.max_record_bytes) = (bytes, bytes))
+        })
+    },
     field!("buffer.memory" => presets.producer.buffer_bytes),
     custom(&["queue.buffering.max.kbytes"], |config, text| {
         kibibytes(text).map(|bytes| config.presets.producer.buffer_bytes = Some(bytes))
@@ -126,15 +132,28 @@ pub(super) const SETTINGS: &[Setting] = &[
 ];
 
 /// For these, zero or less means that there is no limit.
-const ENDLESS_AT_ZERO: [&str; 4] =
-    ["connections.max.idle.ms", "delivery.timeout.ms", "metadata.max.age.ms", "auto.commit.interval.ms"];
+const ENDLESS_AT_ZERO: [&str; 3] = ["connections.max.idle.ms", "delivery.timeout.ms", "metadata.max.age.ms"];
 
 const ENDLESS_MS: &str = "3153600000000";
 
 pub(super) fn apply(unread: &mut Unread, config: &mut Config) -> Result<(), Error> {
+    // librdkafka has both, and waits for the longer.
+    if let Some(socket) = unread.take("socket.timeout.ms") {
+        let request = unread.take("request.timeout.ms").into_iter().chain([socket]);
+        unread.0.extend(
+            request
+                .max_by_key(|text| Duration::parse(text).unwrap_or(Duration::MAX))
+                .map(|text| ("request.timeout.ms".into(), text)),
+        );
+    }
     for Setting { names, set, .. } in SETTINGS {
         let Some(text) = unread.take(names[0]) else { continue };
         let text = match (names[0], &*text) {
+            // One client takes this for always, and the other for never.
+            (name @ ("metadata.max.age.ms" | "auto.commit.interval.ms"), "0") => {
+                config.warnings.push(format!("{name}=0 is taken as 100"));
+                "100"
+            }
             (name, "0" | "-1") if ENDLESS_AT_ZERO.contains(&name) => ENDLESS_MS,
             ("batch.size", "0") => "1",
             (_, text) => text,

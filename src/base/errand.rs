@@ -17,10 +17,9 @@ impl<T: Send + 'static> Errand<T> {
     pub fn job(signal: &Arc<Signal>, call: impl FnOnce(Self) + Send + 'static) -> (Job, Awaited<T>) {
         let (reply, result) = pending();
         let errand = Self(Some(reply), signal.clone());
-        (
-            Job::new(signal.clone(), move || _ = catch_unwind(AssertUnwindSafe(|| call(errand)))),
-            Awaited(result),
-        )
+        let mut job = Job::new(signal.clone(), move || _ = catch_unwind(AssertUnwindSafe(|| call(errand))));
+        job.may_block = true;
+        (job, Awaited(result))
     }
 
     pub fn answer(mut self, result: Result<T, impl fmt::Display>) {

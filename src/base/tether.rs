@@ -50,7 +50,10 @@ pub trait Host: Send + Sync + 'static {
 ///
 /// Run it on any thread, in any order with other jobs. It gives its result to the engine and wakes
 /// it. If one that compresses is dropped, the engine does the work itself; any other fails.
-pub struct Job(Box<dyn FnOnce() + Send>);
+pub struct Job {
+    work: Box<dyn FnOnce() + Send>,
+    pub(super) may_block: bool,
+}
 
 impl Job {
     pub(crate) fn new(signal: Arc<Signal>, work: impl FnOnce() + Send + 'static) -> Self {
@@ -63,16 +66,22 @@ impl Job {
             }
         }
         let guarded = Guarded(Some(work), RaiseOnDrop(signal));
-        Self(Box::new(move || {
+        let work = Box::new(move || {
             let mut guarded = guarded;
             guarded.0.take().into_iter().for_each(|work| work());
             drop(guarded.1);
-        }))
+        });
+        Self { work, may_block: false }
+    }
+
+    /// Whether it may wait for I/O or for the user's code, and so should not take the place of one that computes.
+    pub fn may_block(&self) -> bool {
+        self.may_block
     }
 
     /// Does the work.
     pub fn run(self) {
-        (self.0)();
+        (self.work)();
     }
 }
 

@@ -225,7 +225,8 @@ impl<C: Call> Running<C> {
         }
         // The waits for the cluster and for topics have deadlines of their own, and come on top.
         let is_missing = |watch| cluster.metadata.view(watch).is_none();
-        let waits = cluster.metadata.known_since.is_none() || self.watches.values().any(is_missing);
+        let waits = (cluster.metadata.known_since.is_none() || self.watches.values().any(is_missing))
+            && self.parts.iter().any(|part| matches!(part.state, State::Unsent));
         self.waited_at = if waits { alarm.now } else { self.waited_at.max(since) };
         let timeout =
             cluster.settings.operation_timeout.saturating_add(self.call.terms(&cluster.metadata).wait);

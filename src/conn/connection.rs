@@ -194,7 +194,9 @@ impl Connection {
             is_held = !login.is_preparing() || self.term.is_some_and(|term| alarm.now >= term.hold_at);
             if login.is_preparing() {
                 watch_provider(alarm);
-            } else if !login.is_draining() && alarm.passed(login.since + dialer.settings.connect_timeout) {
+            } else if !login.is_draining()
+                && alarm.passed(login.since.max(session.throttled_until) + dialer.settings.connect_timeout)
+            {
                 return Err(End::Failed(self.error("timed out while authenticating again".into())));
             }
         }

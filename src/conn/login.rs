@@ -99,6 +99,13 @@ impl Login {
                 }
                 State::Thinking(thought) => match thought.try_take() {
                     None => return Ok(None),
+                    // The broker has had no say yet. A ticket server may be down for a moment.
+                    Some(Err(problem)) if self.rounds == 0 => {
+                        return Err(Error::Credentials {
+                            what: "credentials for authentication",
+                            problem: problem.into(),
+                        });
+                    }
                     Some(Err(problem)) => return Err(failure(&address, problem)),
                     Some(Ok((_, None))) => return Ok(Some(self.term)),
                     Some(Ok(_)) if self.rounds >= MOST_ROUNDS => {

@@ -9,6 +9,9 @@ use crate::base::{Awaited, Branch, ClientEvent, Errand, Error, Instant, Surround
 /// A provider is asked no more often than this.
 const PAUSE: Duration = Duration::from_millis(500);
 
+/// While this many calls have not returned, no more are made: each holds a thread.
+const MOST_STUCK: usize = 8;
+
 /// It answers with the thing, and how long that is good for.
 pub(super) type Source<T> = Arc<dyn Fn(Errand<(T, Duration)>) + Send + Sync>;
 
@@ -21,6 +24,8 @@ pub(super) struct Supply<T> {
     /// With when it expires.
     held: Option<(T, Instant)>,
     failure: Option<Error>,
+    /// Each call that has not returned holds a clone.
+    calls: Arc<()>,
     ask_at: Instant,
     /// With when it was asked.
     asking: Option<(Awaited<(T, Duration)>, Instant)>,
@@ -28,7 +33,16 @@ pub(super) struct Supply<T> {
 
 impl<T: Clone + Send + 'static> Supply<T> {
     pub fn new(what: &'static str, source: Source<T>, longest: Duration) -> Self {
-        Self { what, source, longest, held: None, failure: None, ask_at: Instant::ZERO, asking: None }
+        Self {
+            what,
+            source,
+            longest,
+            held: None,
+            failure: None,
+            calls: Arc::default(),
+            ask_at: Instant::ZERO,
+            asking: None,
+        }
     }
 
     /// The thing, once the provider has had its say. All who wait share one question, which is given up
@@ -63,10 +77,13 @@ impl<T: Clone + Send + 'static> Supply<T> {
             .as_ref()
             .filter(|(_, expires_at)| now < *expires_at)
             .map(|(thing, _)| Ok(thing.clone()));
-        let known = held.or(self.failure.clone().map(Err)).filter(|_| now < self.ask_at);
-        if known.is_none() {
-            let source = self.source.clone();
-            let (job, awaited) = Errand::job(&surroundings.signal, move |errand| source(errand));
+        let known = held.clone().or(self.failure.clone().map(Err)).filter(|_| now < self.ask_at);
+        if known.is_none() && Arc::strong_count(&self.calls) > MOST_STUCK {
+            return held.or(self.failure.clone().map(Err));
+        } else if known.is_none() {
+            let (source, call) = (self.source.clone(), self.calls.clone());
+            let (job, awaited) =
+                Errand::job(&surroundings.signal, move |errand| (source(errand), drop(call)).0);
             actions.extend([Action::Run(job)]);
             self.asking = Some((awaited, now));
         }

@@ -24,9 +24,6 @@ const PACE: Duration = Duration::from_millis(4);
 const PACE_PER_BATCH: Duration = Duration::from_micros(100);
 const SLOWEST_PACE: Duration = Duration::from_millis(100);
 
-/// A request takes no more batches past this size. Brokers accept 100 MiB by default.
-const REQUEST_BYTES: usize = 16 << 20;
-
 #[derive(Default)]
 pub(super) struct Broker {
     /// Partitions with an open batch that could be sealed.
@@ -187,7 +184,11 @@ impl Sender {
             _ => return false,
         };
         let (mut batches, mut size) = (Vec::new(), 0);
-        while let Some(key) = broker.ready.pop_front_if(|_| size < REQUEST_BYTES) {
+        while let Some(key) = broker.ready.pop_front_if(|key| {
+            size == 0
+                || size + self.topics[key.topic].partitions[key.partition].next_size()
+                    <= settings.request_bytes
+        }) {
             let partition = &mut self.topics[key.topic].partitions[key.partition];
             partition.listed.1 = false;
             match partition

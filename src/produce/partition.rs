@@ -134,6 +134,12 @@ impl Partition {
             && next.is_some_and(|batch| !matches!(batch.body, Body::Packing(_)))
     }
 
+    /// The size of the batch that [`send`](Self::send) would take.
+    pub fn next_size(&self) -> usize {
+        let next = self.queue.iter().find(|batch| batch.state == State::Waiting);
+        next.filter(|batch| !matches!(batch.body, Body::Packing(_))).map_or(0, |batch| batch.header().size)
+    }
+
     fn window(&self, max_in_flight: usize) -> usize {
         match self.flow {
             Flow::Waiting => 0,

@@ -39,6 +39,7 @@ pub(crate) struct Settings {
     pub batch_bytes: usize,
     pub batch_records: usize,
     pub max_record_bytes: usize,
+    pub request_bytes: usize,
     pub buffer_bytes: Option<usize>,
     pub max_in_flight: usize,
     pub delivery_timeout: Duration,
@@ -56,6 +57,7 @@ impl Default for Settings {
             batch_bytes: 1_000_000,
             batch_records: usize::MAX,
             max_record_bytes: 64 << 20,
+            request_bytes: 16 << 20,
             buffer_bytes: None,
             max_in_flight: DUPLICATE_WINDOW,
             delivery_timeout: Duration::from_secs(120),
@@ -160,6 +162,13 @@ impl ProducerBuilder {
     /// The default is 64 MiB. The topic's `max.message.bytes`, about 1 MB unless raised, applies too.
     pub fn max_record_bytes(mut self, bytes: usize) -> Self {
         self.settings.max_record_bytes = bytes;
+        self
+    }
+
+    /// The most bytes of batches in one request; 16 MiB by default. A larger batch goes alone. Brokers accept
+    /// 100 MiB by default, but some hosted services only about 1 MB.
+    pub fn request_bytes(mut self, bytes: usize) -> Self {
+        self.settings.request_bytes = bytes;
         self
     }
 

@@ -12,6 +12,16 @@ impl Authority {
         Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
     }
 
+    /// A key, and a certificate that is both an authority's and `localhost`'s, as `openssl req -x509` makes it.
+    #[allow(dead_code, reason = "the real-Kafka suite has no use for it")]
+    pub fn self_signed(last_year: i32) -> String {
+        let (key, mut params) =
+            (KeyPair::generate().unwrap(), CertificateParams::new(["localhost".to_owned()]).unwrap());
+        (params.is_ca, params.not_after) =
+            (IsCa::Ca(BasicConstraints::Unconstrained), rcgen::date_time_ymd(last_year, 1, 1));
+        key.serialize_pem() + &params.self_signed(&key).unwrap().pem()
+    }
+
     pub fn pem(&self) -> String {
         self.0.pem()
     }

@@ -274,3 +274,17 @@ fn one_lost_control_connection_does_not_keep_metadata_being_asked_for() {
         assert_eq!(rig.served(Api::Metadata), before);
     });
 }
+
+#[test]
+fn a_call_whose_topic_vanishes_while_its_request_hangs_ends_by_its_deadline() {
+    let configure =
+        |config: kafka_sansio::Config| config.operation_timeout(secs(5.0)).metadata_max_age(secs(0.5));
+    run_with(configure, async |rig| {
+        rig.inject(Api::ListOffsets, [Fault::Hang]);
+        let asking = rig.client.offsets_for_times([(P0, 0)]);
+        rig.sim.sleep(secs(0.4)).await;
+        rig.inject(Api::Metadata, vec![Fault::Refuse(ErrorCode::TOPIC_AUTHORIZATION_FAILED); 1000]);
+        let (failed, took) = rig.timed(asking).await;
+        assert!(failed.is_err() && took < secs(6.0));
+    });
+}

@@ -243,3 +243,20 @@ fn failures_that_pile_up_are_all_counted_and_only_some_kept() {
         assert!(rig.events().iter().any(|event| matches!(event, ClientEvent::Undelivered(_))));
     });
 }
+
+#[test]
+fn a_request_keeps_within_its_limit_and_a_larger_batch_goes_alone() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| {
+            (0..3).for_each(|partition| cluster.set_leader((TOPIC, partition), Some(kafka_sansio::NodeId(1))))
+        });
+        let producer = rig.client.producer().linger(secs(1.0)).request_bytes(2500).build().unwrap();
+        for sizes in [[1000; 3], [3000; 3]] {
+            let messages =
+                (0..).zip(sizes).map(|(partition, size)| Message::new(vec![0; size]).partition(partition));
+            producer.topic(TOPIC).enqueue_all(messages).await.unwrap();
+            producer.flush().await.unwrap();
+        }
+        assert_eq!(rig.served(Api::Produce), 2 + 3);
+    });
+}

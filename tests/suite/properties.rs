@@ -7,7 +7,7 @@ use kafka_sansio::{Message, Origin, Properties};
 use crate::rig::*;
 use crate::scenarios::identity_provider::IdentityProvider;
 
-const JAVA: &str = r#"# From a cloud console.
+const JAVA: &str = r#"# From a cloud console, by way of C:\users.
 security.protocol=SASL_PLAINTEXT
 sasl.mechanism=SCRAM-SHA-512
 sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \
@@ -56,6 +56,9 @@ fn values_are_read_back_under_javas_names() {
         ("", "auto.offset.reset", "none"),
         ("linger.ms=9\nqueue.buffering.max.ms=0.5", "linger.ms", "0.5"),
         ("queue.buffering.max.kbytes=2", "buffer.memory", "2048"),
+        ("socket.timeout.ms=60000\nrequest.timeout.ms=5000", "request.timeout.ms", "60000"),
+        ("auto.commit.interval.ms=0", "auto.commit.interval.ms", "100"),
+        ("security.protocol=SSL", "ssl.endpoint.identification.algorithm", "https"),
         ("acks=1", "enable.idempotence", "false"),
         ("max.in.flight=1000000", "max.in.flight.requests.per.connection", "5"),
         (
@@ -165,6 +168,13 @@ async fn a_token_comes_from_the_endpoint_that_either_client_names() {
     )
     .await
     .unwrap();
+    let strimzi = "sasl.jaas.config=a.B required oauth.client.id=ada oauth.client.secret=s3cret oauth.scope='a b&c' odd=1;";
+    open(strimzi).await.unwrap();
+    let unread = Properties::from_text(&format!("security.protocol=SASL_PLAINTEXT\n{strimzi}")).unwrap();
+    assert_says(
+        unread.config().unwrap().take_warnings().concat(),
+        &["the option odd of sasl.jaas.config is ignored"],
+    );
     let librdkafka =
         "sasl.oauthbearer.client.id=ada\nsasl.oauthbearer.scope=a b&c\nsasl.oauthbearer.client.secret=";
     open(&format!("{librdkafka}s3cret")).await.unwrap();

@@ -103,3 +103,15 @@ fn a_bundle_is_read_as_editors_save_it_and_one_with_no_certificate_is_refused() 
     );
     assert_says(Tls::from_ca_pem("nothing").unwrap_err(), &["no usable certificate"]);
 }
+
+#[tokio::test]
+async fn a_self_signed_certificate_is_taken_only_if_it_is_a_root_and_in_date() {
+    let [good, other, old] = [2200, 2200, 2001].map(Authority::self_signed);
+    let open = async |identity: &str, root: &str| {
+        let broker = serve(identity).await;
+        connect(Config::new(broker.bootstrap()).tls(Tls::from_ca_pem(root).unwrap())).await
+    };
+    open(&good, &good).await.unwrap();
+    assert_says(open(&good, &other).await.unwrap_err(), &["certificate not trusted"]);
+    assert_says(open(&old, &old).await.unwrap_err(), &["certificate expired"]);
+}

@@ -85,10 +85,34 @@ const MUTANTS: &[[&str; 4]] = &[
     [
         "a seek keeps what was fetched before it",
         "fetch/shelf.rs",
-        "            item.slot() != Some(slot)\n",
-        "            self.buffered += if item.slot() == Some(slot) { item.size() } else { 0 };\n            true\n",
+        "for item in std::mem::take(&mut self.cursors[slot].items) {",
+        "for item in self.cursors[slot].items.pop_front() {",
     ],
     ["truncation goes unnoticed", "fetch/session.rs", "last_fetched_epoch: entry.last_epoch.0,", ""],
+    [
+        "a mark passes work that is not finished",
+        "fetch/marks.rs",
+        "Work::Done(_) | Work::Passed(_)))",
+        "Work::Done(_) | Work::Passed(_) | Work::Open))",
+    ],
+    [
+        "a handover does not wait for tokens",
+        "fetch/keeper.rs",
+        "!slots.iter().any(|slot| shelf.cursors[*slot].held)",
+        "true",
+    ],
+    [
+        "a member reads on after its session",
+        "group/seat.rs",
+        "!self.owned.is_empty() && !self.doubted",
+        "false",
+    ],
+    [
+        "a cooperative leader takes no second round",
+        "group/leader.rs",
+        ".filter(|_| assignor.is_cooperative())",
+        ".take(0)",
+    ],
 ];
 
 pub fn run() -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{
     CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature,
 };
@@ -13,9 +13,9 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::SingleCertAndKey;
 use rustls::time_provider::TimeProvider;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
 
-use super::{Parts, Source, Tls, TlsStream};
+use super::{Parts, Roots, Source, Tls, TlsStream};
 use crate::base::{Error, Host};
 use crate::link::LinkError;
 
@@ -61,12 +61,11 @@ fn configure(
     let builder = ClientConfig::builder_with_details(provider, Arc::new(HostTime(host)))
         .with_safe_default_protocol_versions();
     let builder = builder.map_err(|error| Error::setting("TLS", error.to_string()))?;
-    let builder = match roots {
-        Some(roots) if checks_name => builder.with_root_certificates(roots),
-        roots => {
-            builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyName { roots, algorithms }))
-        }
-    };
+    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier {
+        roots,
+        checks_name,
+        algorithms,
+    }));
     Ok(match identity {
         Some(identity) => {
             builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.0.clone())))
@@ -89,30 +88,42 @@ impl fmt::Debug for HostTime {
     }
 }
 
-/// Checks no name, and no chain either if it has no roots.
+/// rustls's own checks, of which the user may have turned some off. Like Java and OpenSSL, it also takes a broker
+/// whose certificate is itself one of the roots, though that is marked as an authority's.
 #[derive(Debug)]
-struct AnyName {
-    roots: Option<Arc<RootCertStore>>,
+struct Verifier {
+    roots: Option<Arc<Roots>>,
+    checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for AnyName {
+impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
         own: &CertificateDer<'_>,
         chain: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
+        name: &ServerName<'_>,
         _: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(roots) = &self.roots {
-            verify_server_cert_signed_by_trust_anchor(
-                &ParsedCertificate::try_from(own)?,
-                roots,
+            let parsed = ParsedCertificate::try_from(own)?;
+            match verify_server_cert_signed_by_trust_anchor(
+                &parsed,
+                &roots.store,
                 chain,
                 now,
                 self.algorithms.all,
-            )?;
+            ) {
+                // The dates are checked before this is found.
+                Err(error)
+                    if roots.certificates.contains(own)
+                        && format!("{error:?}").contains("CaUsedAsEndEntity") => {}
+                verified => verified?,
+            }
+            if self.checks_name {
+                verify_server_name(&parsed, name)?;
+            }
         }
         Ok(ServerCertVerified::assertion())
     }

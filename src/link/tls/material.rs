@@ -46,7 +46,7 @@ fn unfold(pem: &[u8]) -> Vec<u8> {
     boundary.replace_all(&String::from_utf8_lossy(pem), "\n$1\n").into_owned().into()
 }
 
-pub(crate) fn certificates(pem: &[u8], setting: &'static str) -> Result<Vec<CertificateDer<'static>>, Error> {
+pub(super) fn certificates(pem: &[u8], setting: &'static str) -> Result<Vec<CertificateDer<'static>>, Error> {
     let certificates = CertificateDer::pem_slice_iter(&unfold(pem)).collect::<Result<_, _>>();
     certificates.map_err(|_| Error::setting(setting, "the text is not valid PEM"))
 }

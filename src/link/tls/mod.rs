@@ -8,12 +8,12 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use connector::TlsConnector;
+#[cfg(feature = "oidc")]
+pub(crate) use connector::provider;
 use material::Identity;
 use rustls::pki_types::CertificateDer;
 use rustls::{ClientConfig, RootCertStore};
 pub(crate) use stream::TlsStream;
-#[cfg(feature = "oidc")]
-pub(crate) use {connector::provider, material::certificates};
 
 use crate::base::Error;
 
@@ -31,9 +31,15 @@ enum Source {
 #[derive(Clone)]
 struct Parts {
     /// With none, nothing is verified.
-    roots: Option<Arc<RootCertStore>>,
+    roots: Option<Arc<Roots>>,
     checks_name: bool,
     identity: Option<Arc<Identity>>,
+}
+
+#[derive(Debug)]
+struct Roots {
+    store: RootCertStore,
+    certificates: Vec<CertificateDer<'static>>,
 }
 
 impl Tls {
@@ -95,11 +101,20 @@ impl Tls {
         self.change(|parts| parts.checks_name = false)
     }
 
-    pub(crate) fn trusting(certificates: Vec<CertificateDer<'_>>) -> Result<Self, Error> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates);
-        Error::require(!roots.is_empty(), "TLS roots", "no usable certificate was found")?;
+    pub(crate) fn trusting(certificates: Vec<CertificateDer<'static>>) -> Result<Self, Error> {
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(certificates.iter().cloned());
+        Error::require(!store.is_empty(), "TLS roots", "no usable certificate was found")?;
+        let roots = Roots { store, certificates };
         Ok(Self(Source::Parts(Parts { roots: Some(Arc::new(roots)), checks_name: true, identity: None })))
+    }
+
+    #[cfg(feature = "oidc")]
+    pub(crate) fn roots(&self) -> &[CertificateDer<'static>] {
+        match &self.0 {
+            Source::Parts(Parts { roots: Some(roots), .. }) => &roots.certificates,
+            _ => &[],
+        }
     }
 
     pub(crate) fn reloads(&self) -> bool {
@@ -126,7 +141,7 @@ impl fmt::Debug for Tls {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Source::Parts(parts) => {
-                write!(f, "Tls({} roots)", parts.roots.as_ref().map_or(0, |roots| roots.len()))
+                write!(f, "Tls({} roots)", parts.roots.as_ref().map_or(0, |roots| roots.store.len()))
             }
             Source::Rustls(_) => f.write_str("Tls(rustls)"),
             Source::Reloading(_) => f.write_str("Tls(reloading)"),

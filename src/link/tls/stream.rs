@@ -94,7 +94,8 @@ fn ended() -> LinkError {
 
 fn explain(error: rustls::Error) -> LinkError {
     use AlertDescription::{
-        BadCertificate, CertificateExpired, CertificateRequired, CertificateUnknown, UnknownCA,
+        BadCertificate, BadRecordMac, CertificateExpired, CertificateRequired, CertificateUnknown,
+        CloseNotify, InternalError, UnknownCA, UserCanceled,
     };
     use CertificateError::{Expired, ExpiredContext, NotValidForName, NotValidForNameContext};
     let summary = match &error {
@@ -106,6 +107,10 @@ fn explain(error: rustls::Error) -> LinkError {
         rustls::Error::AlertReceived(
             BadCertificate | CertificateExpired | CertificateRequired | CertificateUnknown | UnknownCA,
         ) => "the broker needs a client certificate that it trusts and that has not expired",
+        rustls::Error::AlertReceived(CloseNotify | UserCanceled | InternalError | BadRecordMac)
+        | rustls::Error::DecryptError => {
+            return LinkError::Broken(format!("TLS broke off: {error}"));
+        }
         rustls::Error::InvalidMessage(_) => "the port does not speak TLS",
         _ => return LinkError::Tls(error.to_string()),
     };

@@ -286,7 +286,7 @@ async fn kerberos(realm: &Realm, folder: &Path) {
     let failure = |arguments| String::from_utf8(ksio(arguments).output().unwrap().stderr).unwrap();
     assert_says(
         failure("topics list -F cached.properties"),
-        &["authentication failed", "No Kerberos credentials"],
+        &["cannot get credentials", "No Kerberos credentials"],
     );
     pipe(&mut ksio("topics create tickets -F java.properties"), b"");
     let reading = ksio("consume -t tickets -c 1 -F cached.properties")
