@@ -33,7 +33,8 @@
 //! | `sim` | the embedded broker and the seeded simulator | in `full` |
 //! | `signals` | stopping a run loop on SIGINT and SIGTERM, on Unix | in `full` |
 //! | `oidc`, `pkcs12` | tokens from an identity provider; PKCS#12 stores and encrypted keys | in `full` |
-//! | `properties` | `Properties`, for Java's and librdkafka's files, with the two above | in `full` |
+//! | `old-brokers` | Kafka from 0.8.2 to 0.10 | in `full` |
+//! | `properties` | `Properties`, for Java's and librdkafka's files, with the three above | in `full` |
 //! | `gssapi` | Kerberos. It needs the system's GSSAPI library and libclang to build | no |
 //! | `async-std` | the `async_std` module; async-std itself is discontinued | no |
 //! | `cli` | the `ksio` command | no |
@@ -111,6 +112,7 @@ pub use sasl::Sasl;
 #[doc = include_str!("../docs/consuming.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/groups.md")]
+#[doc = include_str!("../docs/old-brokers.md")]
 #[doc = include_str!("../docs/producing.md")]
 #[doc = include_str!("../docs/properties.md")]
 #[doc = include_str!("../docs/run-loops.md")]

@@ -47,6 +47,7 @@ pub(super) const SETTINGS: &[Setting] = &[
             Some(Vec::from_iter(config.bootstrap.as_ref().ok()?.iter().map(Address::to_string)).join(","))
         },
     },
+    field!("broker.version" => connection.broker_version),
     field!("client.id" => connection.client_id),
     field!("socket.connection.setup.timeout.ms" => connection.connect_timeout),
     field!("request.timeout.ms" => connection.request_timeout),
@@ -137,6 +138,12 @@ const ENDLESS_AT_ZERO: [&str; 3] = ["connections.max.idle.ms", "delivery.timeout
 const ENDLESS_MS: &str = "3153600000000";
 
 pub(super) fn apply(unread: &mut Unread, config: &mut Config) -> Result<(), Error> {
+    if unread.0.get("api.version.request").is_some_and(|asks| bool::parse(asks) == Ok(false))
+        && let Some(version) = unread.take("broker.version.fallback")
+    {
+        unread.take("api.version.request");
+        unread.0.entry("broker.version".into()).or_insert(version);
+    }
     // librdkafka has both, and waits for the longer.
     if let Some(socket) = unread.take("socket.timeout.ms") {
         let request = unread.take("request.timeout.ms").into_iter().chain([socket]);

@@ -268,8 +268,8 @@ pub enum Malformed {
     /// A batch's CRC does not match its contents.
     #[error("its checksum does not match")]
     Checksum,
-    /// A batch is in a message format other than 2.
-    #[error("it is in message format {0}, and only format 2 is supported")]
+    /// A batch is in a message format other than 0, 1 or 2.
+    #[error("it is in message format {0}, which is not known")]
     Format(u8),
     /// A batch is compressed with a codec whose Cargo feature is off.
     #[error("it is compressed with {0}, and the `{0}` feature of kafka-sansio is off")]

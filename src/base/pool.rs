@@ -172,6 +172,15 @@ impl Buffer {
     pub fn freeze(self) -> Bytes {
         Bytes::from_owner(self)
     }
+
+    /// Starts to bring in the memory that the next small record will be written to. Releasing a lock waits
+    /// for every write before it, which for memory that is not in the cache takes longer than encoding does.
+    #[inline]
+    pub fn prefetch(&self) {
+        for ahead in [64, 128, 192] {
+            branches::prefetch_write_data::<_, 0>(self.data.as_ptr().wrapping_add(self.len + ahead));
+        }
+    }
 }
 
 impl Drop for Buffer {

@@ -22,6 +22,8 @@ use crate::link::CLOSED;
 /// but makes the client ask the others who leads now.
 const STALL: Duration = Duration::from_millis(500);
 
+const OLD: &str = "A broker before 0.10 needs broker_version (broker.version)";
+
 pub(super) struct Connection {
     id: ConnectionId,
     pub route: Route,
@@ -165,7 +167,10 @@ impl Connection {
     fn step_setup(&mut self, dialer: &mut Dialer, alarm: &mut Alarm) -> Result<(), End> {
         while alarm.passed(self.step_deadline) {
             dialer.surroundings.reached(Branch::ConnectTimedOut);
-            let problem = format!("timed out after {:.1?} {}", alarm.now - self.started, self.doing());
+            let is_mute = matches!(&self.stage, Stage::Open(session) if !session.has_versions() && !session.link.is_handshaking());
+            let advice = if is_mute { format!(". {OLD}") } else { String::new() };
+            let problem =
+                format!("timed out after {:.1?} {}{advice}", alarm.now - self.started, self.doing());
             self.try_next_address(self.error(problem), dialer, alarm.now).map_err(End::Failed)?;
         }
         self.stalled = alarm.passed(self.started + STALL);
@@ -329,7 +334,7 @@ impl Connection {
                 format!("{cause} {}; is this a TLS port?", self.doing())
             }
             Stage::Open(session) if !session.has_versions() => {
-                format!("{cause} {}; is this a Kafka port, and does it need TLS?", self.doing())
+                format!("{cause} {}; is this a Kafka port, and does it need TLS? {OLD}", self.doing())
             }
             Stage::Open(_) if self.login.is_some() => format!("{cause} {}", self.doing()),
             Stage::Open(session) if !session.is_admitted && dialer.settings.sasl.is_none() => {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::pool::ConnectionId;
 use super::supply::Supply;
+use super::versions::Versions;
 use super::{Action, ConnectionSettings};
 use crate::base::{Address, Error, Instant, Pool, SocketId, Surroundings};
 use crate::link::{FrameReader, Link};
@@ -22,6 +23,8 @@ pub(super) struct Dialer {
     pub surroundings: Surroundings,
     pub cluster_id: Option<Arc<str>>,
     pub sockets: BTreeMap<SocketId, ConnectionId>,
+    /// For brokers that cannot be asked.
+    pub stated_versions: Option<Versions>,
     last_socket: u64,
     frame_pool: Pool,
     sasl: Option<Credentials>,
@@ -57,6 +60,7 @@ impl Dialer {
                 .filter(|tls| tls.reloads())
                 .map(|tls| supply_of(tls, surroundings)),
             sasl,
+            stated_versions: Versions::stated(&settings)?,
             settings,
             actions: VecDeque::new(),
             surroundings: surroundings.clone(),

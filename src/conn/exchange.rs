@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+#[cfg(feature = "old-brokers")]
+use super::old_brokers;
 use crate::base::{Error, Malformed, Pending, Reply, pending};
 use crate::wire::{Api, Request, decode_response, encode_request};
 
@@ -46,8 +48,9 @@ pub(super) struct Exchange {
 }
 
 pub(super) trait Messages: Send {
-    /// Gives up the request, so that its bytes live only until they are written.
-    fn encode(&mut self, version: i16, correlation_id: i32, client_id: &str) -> Vec<Bytes>;
+    /// Gives up the request, so that its bytes live only until they are written. It fails if the version
+    /// cannot carry it.
+    fn encode(&mut self, version: i16, correlation_id: i32, client_id: &str) -> Result<Vec<Bytes>, String>;
 
     /// Passes the response on, and returns its throttle time in milliseconds.
     fn answer(&mut self, frame: Option<&Bytes>, version: i16, correlation_id: i32) -> Result<i32, Malformed>;
@@ -59,25 +62,49 @@ pub(super) trait Messages: Send {
 
 struct Typed<R: Request> {
     request: R,
+    #[cfg(feature = "old-brokers")]
+    bent: old_brokers::Bent,
     reply: Option<Reply<Answer<R::Response>>>,
 }
 
 impl Exchange {
     pub fn new<R: Request>(request: R, terms: Terms) -> (Self, Pending<Answer<R::Response>>) {
         let (reply, answer) = pending();
-        (Self { api: R::API, terms, messages: Box::new(Typed { request, reply: Some(reply) }) }, answer)
+        (
+            Self {
+                api: R::API,
+                terms,
+                messages: Box::new(Typed {
+                    request,
+                    #[cfg(feature = "old-brokers")]
+                    bent: Default::default(),
+                    reply: Some(reply),
+                }),
+            },
+            answer,
+        )
     }
 }
 
 impl<R: Request> Messages for Typed<R> {
-    fn encode(&mut self, version: i16, correlation_id: i32, client_id: &str) -> Vec<Bytes> {
-        encode_request(&std::mem::take(&mut self.request), version, correlation_id, client_id)
+    fn encode(&mut self, version: i16, correlation_id: i32, client_id: &str) -> Result<Vec<Bytes>, String> {
+        #[cfg(feature = "old-brokers")]
+        {
+            self.bent = old_brokers::bend_request(&mut self.request, version)?;
+        }
+        Ok(encode_request(&std::mem::take(&mut self.request), version, correlation_id, client_id))
     }
 
     fn answer(&mut self, frame: Option<&Bytes>, version: i16, correlation_id: i32) -> Result<i32, Malformed> {
         let body = frame.map(|frame| decode_response::<R>(frame, version, correlation_id));
         let body = body.transpose()?.unwrap_or_default();
         let throttle = R::throttle_time_ms(&body);
+        #[cfg(feature = "old-brokers")]
+        let (body, throttle) = {
+            let mut body = body;
+            old_brokers::bend_response(&mut body, version, std::mem::take(&mut self.bent));
+            (body, if old_brokers::has_waited(R::API, version) { 0 } else { throttle })
+        };
         if let Some(reply) = self.reply.take() {
             reply.send(Ok(Answer { body, version }));
         }

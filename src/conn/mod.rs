@@ -4,6 +4,8 @@ mod connection;
 mod dialer;
 mod exchange;
 mod login;
+#[cfg(feature = "old-brokers")]
+mod old_brokers;
 mod pool;
 mod session;
 mod supply;
@@ -45,6 +47,8 @@ pub(crate) struct ConnectionSettings {
     pub request_timeout: Duration,
     pub idle_timeout: Duration,
     pub max_response_bytes: usize,
+    #[cfg(feature = "old-brokers")]
+    pub broker_version: Option<String>,
     pub sasl: Option<crate::sasl::Sasl>,
     pub proxy: Option<crate::link::Socks5>,
     #[cfg(feature = "tls")]

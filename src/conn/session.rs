@@ -85,7 +85,10 @@ impl Session {
             throttled_until: now,
             new_throttle: None,
         };
-        session.negotiate(versions::FIRST_TRY);
+        match dialer.stated_versions.clone() {
+            Some(versions) => session.handle_agreed(versions),
+            None => session.negotiate(versions::FIRST_TRY),
+        }
         session
     }
 
@@ -130,21 +133,23 @@ impl Session {
     /// Sends a request once the versions are known. Returns false if it has failed at once.
     pub fn send(&mut self, mut exchange: Exchange, now: Instant) -> bool {
         let (Stage::Ready(versions) | Stage::Authenticating(versions)) = &self.stage else { return false };
-        let version =
-            match versions.choose_within(exchange.api, exchange.terms.oldest..=exchange.terms.newest) {
-                Ok(version) => version,
-                Err(problem) => {
-                    exchange
-                        .messages
-                        .fail(Error::Unsupported { address: self.address.clone(), problem: problem.into() });
-                    return false;
-                }
-            };
+        let chosen = versions.choose_within(exchange.api, exchange.terms.oldest..=exchange.terms.newest);
+        let correlation_id = self.next_correlation_id();
+        let encode =
+            |version| Ok((version, exchange.messages.encode(version, correlation_id, &self.client_id)?));
+        let (version, segments) = match chosen.and_then(encode) {
+            Ok(encoded) => encoded,
+            Err(problem) => {
+                exchange
+                    .messages
+                    .fail(Error::Unsupported { address: self.address.clone(), problem: problem.into() });
+                return false;
+            }
+        };
         if self.oldest().is_none() {
             self.progress_at = now;
         }
-        let correlation_id = self.next_correlation_id();
-        let end = self.link.send(exchange.messages.encode(version, correlation_id, &self.client_id));
+        let end = self.link.send(segments);
         let queue = if exchange.terms.answered { &mut self.in_flight } else { &mut self.unwritten };
         queue.push_back(InFlight { exchange, version, correlation_id, end, deposed: false });
         true
@@ -200,14 +205,17 @@ impl Session {
         match versions::read_answer(frame, asked, self.correlation_id)
             .map_err(|problem| self.malformed(problem))?
         {
-            Negotiation::Agreed(versions) if self.needs_login => self.stage = Stage::Authenticating(versions),
-            Negotiation::Agreed(versions) => self.verify(versions),
+            Negotiation::Agreed(versions) => self.handle_agreed(versions),
             Negotiation::AskAgainWith(version) => self.negotiate(version),
             Negotiation::Refused(code) => {
                 return Err(Error::broker(code, format_args!("versions of {}", self.address), None));
             }
         }
         Ok(())
+    }
+
+    fn handle_agreed(&mut self, versions: Versions) {
+        if self.needs_login { self.stage = Stage::Authenticating(versions) } else { self.verify(versions) }
     }
 
     fn verify(&mut self, versions: Versions) {

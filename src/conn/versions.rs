@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 
-use crate::base::{ErrorCode, Malformed};
+use super::ConnectionSettings;
+use crate::base::{Error, ErrorCode, Malformed};
 use crate::wire::api_versions::{ApiVersionsRequest, ApiVersionsResponse};
 use crate::wire::{Api, decode_response};
 
@@ -47,6 +48,17 @@ pub(super) fn read_answer(frame: &Bytes, asked: i16, correlation_id: i32) -> Res
 }
 
 impl Versions {
+    #[cfg_attr(not(feature = "old-brokers"), expect(unused_variables))]
+    pub fn stated(settings: &ConnectionSettings) -> Result<Option<Self>, Error> {
+        #[cfg(feature = "old-brokers")]
+        if let Some(table) =
+            settings.broker_version.as_deref().map(super::old_brokers::table).transpose()?.flatten()
+        {
+            return Ok(Some(Self(table.iter().map(|(api, newest)| (*api as i16, 0..=*newest)).collect())));
+        }
+        Ok(None)
+    }
+
     /// The newest version in common, up to `newest`.
     pub fn choose(&self, api: Api, newest: i16) -> Result<i16, String> {
         self.choose_within(api, 0..=newest)
@@ -54,13 +66,30 @@ impl Versions {
 
     pub fn choose_within(&self, api: Api, allowed: RangeInclusive<i16>) -> Result<i16, String> {
         let ours = oldest_usable(api).max(*allowed.start())..=*allowed.end().min(api.versions().end());
-        let theirs = self.0.get(&(api as i16)).ok_or_else(|| format!("it does not take {api:?} requests"))?;
+        let theirs = self
+            .0
+            .get(&(api as i16))
+            .ok_or_else(|| format!("it does not take {api:?} requests{}", advice(api)))?;
         let version = *ours.end().min(theirs.end());
         if ours.contains(&version) && theirs.contains(&version) {
             Ok(version)
         } else {
-            Err(format!("it takes versions {theirs:?} of {api:?}, and this client needs one of {ours:?}"))
+            let is_old = !cfg!(feature = "old-brokers") && *theirs.end() < oldest_usable(api);
+            let advice = if is_old { "; the `old-brokers` feature has the older ones" } else { "" };
+            Err(format!(
+                "it takes versions {theirs:?} of {api:?}, and this client needs one of {ours:?}{advice}"
+            ))
         }
+    }
+}
+
+fn advice(api: Api) -> &'static str {
+    match api {
+        Api::InitProducerId => {
+            ": idempotence needs Kafka 0.11; turn it off with idempotence(false) or enable.idempotence=false"
+        }
+        Api::JoinGroup => ": groups need Kafka 0.9; assign the partitions by hand",
+        _ => "",
     }
 }
 
@@ -68,10 +97,14 @@ impl Versions {
 /// choice not to create topics, the rebalance timeout, a group's own error code, or SASL's framing.
 fn oldest_usable(api: Api) -> i16 {
     match api {
+        // Version 0 of these keeps offsets in ZooKeeper.
+        Api::OffsetCommit | Api::OffsetFetch if cfg!(feature = "old-brokers") => 1,
+        Api::SaslHandshake => 1,
+        _ if cfg!(feature = "old-brokers") => 0,
         Api::Produce => 3,
         Api::Fetch | Api::Metadata => 4,
         Api::ListOffsets | Api::OffsetCommit | Api::OffsetFetch => 2,
-        Api::JoinGroup | Api::SaslHandshake => 1,
+        Api::JoinGroup => 1,
         _ => 0,
     }
 }
@@ -86,7 +119,7 @@ mod tests {
         assert_eq!(broker(0..=10).choose(Api::Fetch, i16::MAX), Ok(10));
         assert_eq!(broker(4..=99).choose(Api::Fetch, i16::MAX), Ok(*Api::Fetch.versions().end()));
         assert_eq!(broker(4..=99).choose(Api::Fetch, 12), Ok(12));
-        assert!(broker(0..=3).choose(Api::Fetch, i16::MAX).is_err());
+        assert_eq!(broker(0..=3).choose(Api::Fetch, i16::MAX).is_ok(), cfg!(feature = "old-brokers"));
         assert!(broker(13..=99).choose(Api::Fetch, 12).is_err());
         assert!(broker(0..=10).choose(Api::Produce, i16::MAX).unwrap_err().contains("Produce"));
     }

@@ -57,6 +57,8 @@ impl Config {
                 request_timeout: Duration::from_secs(30),
                 idle_timeout: Duration::from_secs(180),
                 max_response_bytes: 128 << 20,
+                #[cfg(feature = "old-brokers")]
+                broker_version: None,
                 sasl: None,
                 proxy: None,
                 #[cfg(feature = "tls")]
@@ -75,6 +77,13 @@ impl Config {
     #[cfg(feature = "tls")]
     pub fn tls(mut self, tls: crate::link::Tls) -> Self {
         self.connection.tls = Some(tls);
+        self
+    }
+
+    /// The brokers' release, such as `0.8.2`. Those before 0.10 cannot be asked, and so need it.
+    #[cfg(feature = "old-brokers")]
+    pub fn broker_version(mut self, version: impl Into<String>) -> Self {
+        self.connection.broker_version = Some(version.into());
         self
     }
 

@@ -1,6 +1,7 @@
 //! Reads fetch responses onto the shelf.
 
 use super::Fetcher;
+use super::fetcher::WHOLE_FIRST_BATCH;
 use super::fetcher::{Reader, State};
 use super::locate::Goal;
 use super::session::Session;
@@ -10,6 +11,7 @@ use crate::base::{
     Uuid,
 };
 use crate::cluster::{Cluster, Hint, Isolation, RETRY};
+use crate::conn::Answer;
 use crate::record::{Fetched, Watermarks};
 use crate::wire::fetch::{FetchResponse, PartitionData};
 
@@ -58,10 +60,10 @@ impl Fetcher {
         }) {
             let checked = answer.and_then(|answer| {
                 Error::check(answer.body.error_code, format_args!("a fetch from broker {node}"), None)
-                    .map(|()| answer.body)
+                    .map(|()| answer)
             });
             match checked {
-                Ok(response) => self.handle_response(node, response, cluster, alarm.now),
+                Ok(answer) => self.handle_response(node, answer, cluster, alarm.now),
                 Err(error) => self.handle_failure(node, error, cluster, alarm.now),
             }
         }
@@ -111,7 +113,7 @@ impl Fetcher {
     fn handle_response(
         &mut self,
         node: NodeId,
-        response: FetchResponse,
+        Answer { body: response, version }: Answer<FetchResponse>,
         cluster: &mut Cluster,
         now: Instant,
     ) {
@@ -124,7 +126,7 @@ impl Fetcher {
                 self.names.get(&topic.topic_id).cloned()
             };
             for data in topic.partitions {
-                let first = !seen_data;
+                let first = !seen_data && version >= WHOLE_FIRST_BATCH;
                 seen_data |= size(&data) > 0;
                 let slot = name
                     .as_ref()
@@ -260,10 +262,11 @@ impl Fetcher {
         let survey = fetched
             .survey(first, |batch| reader.epochs.note(LeaderEpoch(batch.leader_epoch), batch.base_offset));
         reader.failures = 0;
+        self.largest_batch =
+            self.largest_batch.max(survey.largest_batch.min(self.shared.settings.max_inflated_bytes));
         if !fetched.is_empty() {
             reader.at_beginning = false;
             news.items.push((slot, reader.generation, Item::Data(Box::new(fetched))));
-            self.largest_batch = self.largest_batch.max(survey.largest_batch);
             self.sessions.entry(node).or_default().next_turn = slot + 1;
             self.set_state(slot, survey.next_offset.map_or(State::Idle, State::Fetching), now);
         }

@@ -28,7 +28,7 @@ use crate::cluster::{Cluster, Leader, Router, Watch};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::group::Turn;
 use crate::record::Watermarks;
-use crate::wire::fetch::FetchResponse;
+use crate::wire::fetch::{FetchRequest, FetchResponse};
 
 /// A broker drops an unused session by itself, so closing waits no longer than this to free them.
 const FAREWELL: Duration = Duration::from_millis(500);
@@ -37,6 +37,9 @@ const FAREWELL: Duration = Duration::from_millis(500);
 /// more. The limit keeps partitions taking turns; each time it cuts, the cut batch is wasted.
 const PARTITION_BYTES: usize = 1 << 20;
 const PARTITION_BATCHES: usize = 8;
+
+/// From this version on a fetch has a limit of its own, and its first batch comes whole in spite of any (KIP-74).
+pub(super) const WHOLE_FIRST_BATCH: i16 = 3;
 
 pub(crate) struct Fetcher {
     pub(super) shared: Arc<Shared>,
@@ -377,8 +380,14 @@ impl Fetcher {
         let brokers = self.sessions.values().filter(|session| session.is_in_use()).count();
         let max_bytes =
             settings.max_bytes.min(settings.buffer_bytes / (brokers + 1)).clamp(1, i32::MAX as usize);
-        let partition_bytes =
-            (self.largest_batch * PARTITION_BATCHES).next_power_of_two().max(PARTITION_BYTES);
+        let is_due = self.sessions.values().any(|session| session.is_in_use() && session.in_flight.is_none());
+        if !is_due {
+            return false;
+        }
+        let partition_bytes = match cluster.connections.all_support::<FetchRequest>(WHOLE_FIRST_BATCH) {
+            true => (self.largest_batch * PARTITION_BATCHES).next_power_of_two().max(PARTITION_BYTES),
+            false => (max_bytes / self.readers.len().max(1)).max(self.largest_batch).max(1 << 10),
+        };
         let slow_bytes = (settings.buffer_bytes / 4 / self.readers.len().max(1)).max(self.largest_batch);
         let max_wait =
             if self.slow.any_is_held_back() { settings.max_wait.min(MOMENT) } else { settings.max_wait };

@@ -137,7 +137,11 @@ impl Partition {
     /// The size of the batch that [`send`](Self::send) would take.
     pub fn next_size(&self) -> usize {
         let next = self.queue.iter().find(|batch| batch.state == State::Waiting);
-        next.filter(|batch| !matches!(batch.body, Body::Packing(_))).map_or(0, |batch| batch.header().size)
+        match next.map(|batch| &batch.body) {
+            Some(Body::Unstamped(rope)) => rope.len(),
+            Some(Body::Stamped(pieces)) => pieces.iter().map(Bytes::len).sum(),
+            Some(Body::Packing(_)) | None => 0,
+        }
     }
 
     fn window(&self, max_in_flight: usize) -> usize {

@@ -183,7 +183,7 @@ impl Topic {
         queued
     }
 
-    #[inline]
+    #[inline(always)]
     fn partition_for(&self, message: &Message<'_>) -> Result<usize, Refusal> {
         let partitions = self.lanes.partitions();
         let count = partitions.get();

@@ -9,7 +9,7 @@
 use bytes::{Buf, BufMut};
 use crc_fast::{CrcAlgorithm, Digest};
 
-use super::Compression;
+use super::{Compression, message_set};
 use crate::base::{Malformed, Rope};
 
 pub(crate) const HEADER_BYTES: usize = 61;
@@ -69,10 +69,15 @@ impl BatchHeader {
         let Some(mut head) = bytes.get(..=FORMAT_AT) else { return Ok(None) };
         let (base_offset, stated, leader_epoch) = (head.get_i64(), head.get_i32(), head.get_i32());
         // Old formats have other headers, but keep their length and format in the same places.
-        if bytes[FORMAT_AT] != 2 {
-            return Err(Malformed::Format(bytes[FORMAT_AT]));
-        }
         let size = usize::try_from(stated).unwrap_or(0) + PREFIX_BYTES;
+        match bytes[FORMAT_AT] {
+            2 => {}
+            0 | 1 => {
+                return message_set::header(base_offset, size)
+                    .map(|header| (size <= length).then_some(header));
+            }
+            format => return Err(Malformed::Format(format)),
+        }
         if size < HEADER_BYTES {
             return Err(Malformed::Invalid("its length is less than a header's"));
         }
@@ -98,6 +103,16 @@ impl BatchHeader {
             return Err(Malformed::Invalid("its offsets are out of range"));
         }
         Ok(Some(header))
+    }
+
+    /// Whether what `bytes` starts with is in message format 0 or 1.
+    pub fn is_old(bytes: &[u8]) -> bool {
+        matches!(bytes.get(FORMAT_AT), Some(0 | 1))
+    }
+
+    /// The size that a batch claims, of which only the start has come.
+    pub fn claimed_size(bytes: &[u8]) -> Option<usize> {
+        Some(usize::try_from(bytes.get(8..PREFIX_BYTES)?.get_i32()).ok()? + PREFIX_BYTES)
     }
 
     /// The header of a batch that this client built, from its first piece.

@@ -101,6 +101,7 @@ impl BatchBuilder {
             room.copy_from_slice(message.headers.encoded());
         }
         self.rope.last().advance(size);
+        self.rope.last().prefetch();
         self.count += 1;
         self.max_timestamp = self.max_timestamp.max(measure.timestamp);
     }

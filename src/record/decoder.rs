@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use super::compression::Inflater;
 use super::records::Span;
 use super::view::Origin;
-use super::{BatchHeader, Compression, HEADER_BYTES, Record, Records, Watermarks, batch};
+use super::{BatchHeader, Compression, HEADER_BYTES, Record, Records, Watermarks, batch, message_set};
 use crate::base::{Buffer, Malformed, PartitionProblem, Pool, TopicPartition};
 
 /// The most that one batch may decompress to, unless the user says otherwise.
@@ -40,6 +40,7 @@ pub(crate) struct Fetched {
 pub(crate) struct Survey {
     /// The offset to fetch next, or `None` if the data will stop the partition with an error.
     pub next_offset: Option<i64>,
+    /// It counts one of which only a fragment has come.
     pub largest_batch: usize,
 }
 
@@ -84,7 +85,11 @@ impl Fetched {
                     next_offset = next_offset.max(header.next_offset());
                     largest_batch = largest_batch.max(header.size);
                 }
-                Ok(None) if whole > 0 || !first || self.is_empty() => break,
+                Ok(None) if whole > 0 || self.is_empty() => break,
+                Ok(None) if !first => {
+                    largest_batch = BatchHeader::claimed_size(&self.data).unwrap_or(0);
+                    break;
+                }
                 Ok(None) | Err(_) => return Survey { next_offset: None, largest_batch },
             }
         }
@@ -186,13 +191,14 @@ impl Decoder {
             && chunk.inflated.as_deref().map_or(0, <[u8]>::len).max(chunk.consumed) < CHUNK_BYTES
         {
             let header = BatchHeader::read(&data[chunk.consumed..])?.ok_or(Malformed::Truncated)?;
-            let compressed = header.attributes & 0x07 != 0;
+            let is_old = BatchHeader::is_old(&data[chunk.consumed..]);
+            let compressed = is_old || header.attributes & 0x07 != 0;
             let fits = chunk.records.is_empty() || compressed == chunk.inflated.is_some();
             if !fits && !header.has(BatchHeader::CONTROL) {
                 break;
             }
             let batch = &data[chunk.consumed..][..header.size];
-            if self.checks_crc {
+            if self.checks_crc && !is_old {
                 batch::verify(batch)?;
             }
             let aborted = fetched.is_aborted(&header);
@@ -216,8 +222,14 @@ impl Decoder {
         position: i64,
         chunk: &mut Chunk,
     ) -> Result<(), Malformed> {
-        let body = &batch[HEADER_BYTES..];
+        let (body, mut header) = (batch.get(HEADER_BYTES..).unwrap_or_default(), *header);
         let (start, body) = match header.compression()? {
+            _ if BatchHeader::is_old(batch) => {
+                let buffer = chunk.inflated.get_or_insert_with(|| self.pool.take(batch.len()));
+                let start = buffer.len();
+                header = message_set::upgrade(batch, &mut self.inflater, &self.pool, buffer)?;
+                (start, &buffer[start..])
+            }
             Compression::None => {
                 chunk.inflated = None;
                 (chunk.consumed + HEADER_BYTES, body)
@@ -230,12 +242,12 @@ impl Decoder {
                 (start, &buffer[start..])
             }
         };
-        let (skipped, count, end_offset) = check_records(header, body, position)?;
+        let (skipped, count, end_offset) = check_records(&header, body, position)?;
         if count > 0 {
             chunk
                 .records
                 .spans
-                .push(Span { origin: header.into(), bytes: start + skipped..start + body.len() });
+                .push(Span { origin: (&header).into(), bytes: start + skipped..start + body.len() });
             chunk.records.count += count;
             chunk.records.end_offset = end_offset;
         }

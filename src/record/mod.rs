@@ -10,6 +10,7 @@ mod compression;
 mod decoder;
 mod headers;
 mod message;
+mod message_set;
 mod records;
 mod varint;
 mod view;
@@ -23,5 +24,7 @@ pub(crate) use compression::Compressor;
 pub(crate) use decoder::{Decoder, Fetched, MAX_INFLATED_BYTES};
 pub use headers::{Header, Headers};
 pub use message::{Data, Message};
+#[cfg(feature = "old-brokers")]
+pub(crate) use message_set::downgrade;
 pub use records::{OwnedRecord, Records, RecordsIter, Watermarks};
 pub use view::{Record, TimestampType};

@@ -169,7 +169,10 @@ impl Cluster {
     ) -> Result<(BatchHeader, bool), ErrorCode> {
         self.led_log(call.node, name, answer.index, -1)?;
         let topic = &self.topics[name];
-        let header = BatchHeader::read(batch).ok().flatten().filter(|header| header.size == batch.len());
+        let header = BatchHeader::read(batch)
+            .ok()
+            .flatten()
+            .filter(|header| header.size == batch.len() && !BatchHeader::is_old(batch));
         let header = header
             .filter(|header| header.count == header.last_offset_delta as usize + 1)
             .ok_or(ErrorCode::CORRUPT_MESSAGE)?;

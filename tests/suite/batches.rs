@@ -125,7 +125,7 @@ fn each_kind_of_damage_is_named() {
     };
     let cases = [
         (edited(70, b'x', false), "checksum"),
-        (edited(16, 1, false), "message format 1"),
+        (edited(16, 3, false), "message format 3"),
         (edited(9, 0x7f, false), "runs past the end"),
         (edited(11, 5, false), "less than a header"),
         (edited(22, 7, true), "codec is unknown"),

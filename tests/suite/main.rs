@@ -18,6 +18,7 @@ mod connections;
 mod consumer;
 mod groups;
 mod idempotence;
+mod message_sets;
 mod metadata;
 mod offsets;
 mod producer;

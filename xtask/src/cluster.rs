@@ -86,7 +86,11 @@ impl Plan {
                 return format!("dataDir={logs}\nclientPort={quorum}\nclientPortAddress=127.0.0.1\n");
             }
             (true, ..) => {
-                format!("broker.id={node}\nlisteners={plaintext}\nzookeeper.connect=127.0.0.1:{quorum}")
+                // 0.8.2 knows only the last two, and later releases prefer the listener.
+                format!(
+                    "broker.id={node}\nzookeeper.connect=127.0.0.1:{quorum}\nlisteners={plaintext}\nhost.name=127.0.0.1\nport={}",
+                    self.node_port(node)
+                )
             }
             (false, 0, _) => kraft("controller", &controller, 0),
             (false, _, 1) => kraft("broker,controller", &format!("{plaintext},{controller}"), 1),

@@ -118,6 +118,12 @@ impl Compressor {
         Ok(Some(Self { codec, state: state.ok_or_else(disabled)?, plain: Vec::new(), scratch: Vec::new() }))
     }
 
+    #[cfg(feature = "old-brokers")]
+    pub fn deflate(&mut self, input: &[u8]) -> Vec<u8> {
+        let length = self.state.deflate(input, &mut self.scratch);
+        self.scratch[..length].to_vec()
+    }
+
     /// Compresses a batch from the builder, in place.
     pub fn compress(&mut self, batch: &mut Rope) {
         const KEPT_SCRATCH: usize = 4 << 20;

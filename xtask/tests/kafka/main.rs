@@ -14,6 +14,7 @@ mod kerberos;
 mod others;
 mod own_cluster;
 mod own_cluster_faults;
+mod own_cluster_old_brokers;
 mod own_cluster_security;
 
 use scenarios::Bed;

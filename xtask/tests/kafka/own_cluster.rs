@@ -18,12 +18,16 @@ use crate::scenarios::{self, Bed, assert_says, take};
 
 const PARTITIONS: usize = 6;
 
-/// One at a time, since a cluster takes both cores of a small machine.
 pub fn with_cluster(brokers: u16, properties: &str, test: impl AsyncFn(&Cluster, &Bed)) {
+    with_release(NEWEST, brokers, properties, test);
+}
+
+/// One at a time, since a cluster takes both cores of a small machine.
+pub fn with_release(version: &str, brokers: u16, properties: &str, test: impl AsyncFn(&Cluster, &Bed)) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     let plan =
-        Plan { properties: properties.into(), ..Plan::new(Release::get(NEWEST).unwrap(), brokers, 29092) };
+        Plan { properties: properties.into(), ..Plan::new(Release::get(version).unwrap(), brokers, 29092) };
     let cluster = plan.start().unwrap();
     Host::TokioMultiThread.run(cluster.bootstrap(), async |bed| test(&cluster, bed).await);
 }
