@@ -98,7 +98,7 @@ impl Plan {
         };
         format!(
             "{identity}\nlog.dirs={logs}\nbroker.rack=rack-{node}\ngroup.initial.rebalance.delay.ms=0\n\
-             log.segment.delete.delay.ms=0\nfile.delete.delay.ms=0\n\
+             log.segment.delete.delay.ms=20\nfile.delete.delay.ms=0\n\
              offsets.topic.num.partitions=3\noffsets.topic.replication.factor={brokers}\n\
              transaction.state.log.num.partitions=3\ntransaction.state.log.min.isr=1\n\
              transaction.state.log.replication.factor={brokers}\n{}\n",

@@ -45,8 +45,7 @@ fn old_releases_take_records_give_them_back_and_keep_offsets() {
 
 fn librdkafka(brokers: &str, version: &str, topic: &str, arguments: &[&str], input: &[u8]) -> String {
     let negotiates = !["0.8", "0.9"].iter().any(|old| version.starts_with(old));
-    let stated =
-        [format!("-Xapi.version.request={negotiates}"), format!("-Xbroker.version.fallback={version}")];
+    let stated = [format!("-Xapi.version.request={negotiates}"), "-Xbroker.version.fallback=0.8.2".into()];
     String::from_utf8(kcat(brokers, topic, &[&[&*stated[0], &stated[1]], arguments].concat(), input)).unwrap()
 }
 
