@@ -67,6 +67,7 @@ pub async fn run(options: Options) -> Result<()> {
     if properties.remove("group.id") && options.group.is_none() {
         warn("the property group.id is ignored: give -G to read as a group");
     }
+    let commits = options.group.is_some() && properties.effective()?["enable.auto.commit"] == "true";
     let client = connect(&properties).await?;
     tokio::spawn(report(client.events()));
     let policy = options.on_out_of_range.map(|policy| match policy {
@@ -88,7 +89,7 @@ pub async fn run(options: Options) -> Result<()> {
     if options.group.is_some() {
         stopper.stop_on_signals()?;
     }
-    let printed = print(&mut consumer, &options, &stopper, &mut out).await;
+    let printed = print(&mut consumer, &options, commits, &stopper, &mut out).await;
     let flushed = out.flush();
     client.close().await?;
     printed.and(Ok(flushed?))
@@ -97,6 +98,7 @@ pub async fn run(options: Options) -> Result<()> {
 async fn print(
     consumer: &mut Consumer,
     options: &Options,
+    commits: bool,
     stopper: &Stopper,
     out: &mut impl Write,
 ) -> Result<()> {
@@ -123,7 +125,7 @@ async fn print(
                     out.write_all(b"\n")?;
                     last = Some(record);
                 }
-                if let (Some(_), Some(last)) = (&options.group, last) {
+                if let Some(last) = last.filter(|_| commits) {
                     out.flush()?;
                     consumer.mark(Mark::after(&records, &last));
                 }

@@ -138,9 +138,9 @@ fn a_line_is_sent_and_printed_while_the_input_is_still_open() {
 fn a_group_resumes_after_what_was_printed_and_commits_and_leaves_on_a_signal() {
     let (broker, brokers) = broker();
     ksio(&brokers, "produce -t a", "0\n1\n2\n").unwrap();
-    let runs =
-        ["-c 1", "-e", "-e"].map(|flag| ksio(&brokers, &format!("consume -t a -G g {flag}"), "").unwrap());
-    assert_eq!(runs, ["0\n", "1\n2\n", ""]);
+    let runs = ["-c 1", "-e -X enable.auto.commit=false", "-e", "-e"]
+        .map(|flags| ksio(&brokers, &format!("consume -t a -G g {flags}"), "").unwrap());
+    assert_eq!(runs, ["0\n", "1\n2\n", "1\n2\n", ""]);
     for (partition, signal) in [(1, "INT"), (2, "TERM")] {
         let mut member = spawn(&format!("consume -t a -G g -X metadata.max.age.ms=100 -b {brokers}"));
         ksio(&brokers, "produce -t a -p 0", "first").unwrap();

@@ -31,7 +31,7 @@ const MUTANTS: &[[&str; 4]] = &[
         "a batch that may be stored is renumbered",
         "produce/partition.rs",
         "if self.gap && !self.queue[index].uncertain {",
-        "if self.gap || self.queue[index].uncertain {",
+        "if self.gap {",
     ],
     [
         "the first batch can be overtaken",

@@ -88,6 +88,6 @@ fn open(
     policy: p12_keystore::Pkcs12ImportPolicy,
     setting: &'static str,
 ) -> Result<p12_keystore::KeyStore, Error> {
-    let problem = "the store cannot be opened: the password is wrong, or it is not PKCS#12";
+    let problem = "the store cannot be opened: the password is wrong or missing, or it is not PKCS#12";
     p12_keystore::KeyStore::from_pkcs12(store, password, policy).map_err(|_| Error::setting(setting, problem))
 }
