@@ -18,6 +18,9 @@ use super::world::{RECOVERY, Tally, configure, some_kinds};
 
 const GROUP: &str = "g";
 
+/// What a slow member takes over a record, in milliseconds. It stays slow after the faults.
+const SLOW_WORK: &[u64] = &[0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 30, 30, 30, 30, 300, 5000];
+
 #[derive(Clone)]
 struct World {
     sim: Simulator,
@@ -56,7 +59,9 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: 
     sim.disturb(&some_kinds(keeps_records, rng), Duration::from_secs(rng.u64(10..=30))).await;
     world.healed.store(true, Relaxed);
     let ends = feeding.await;
-    if sim.timeout(RECOVERY, world.await_recovery(&ends)).await.is_none() {
+    let mean_work = Duration::from_millis(SLOW_WORK.iter().sum::<u64>() / SLOW_WORK.len() as u64);
+    let work = mean_work * ends.values().sum::<i64>() as u32;
+    if sim.timeout(RECOVERY + work, world.await_recovery(&ends)).await.is_none() {
         let members = world.history.lock().unwrap().members.clone();
         let lags: Vec<_> = join_all(members.iter().map(Progress::lag)).await.into_iter().flatten().collect();
         panic!("the group has not caught up long after the faults ended: {lags:?}");
@@ -178,11 +183,7 @@ impl World {
         }
         .await?;
         self.history.lock().unwrap().members.push(consumer.progress());
-        let delays: &[u64] = if self.is_calm || rng.bool() {
-            &[0, 0, 1, 30]
-        } else {
-            &[0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 30, 30, 30, 30, 300, 5000]
-        };
+        let delays: &[u64] = if self.is_calm || rng.bool() { &[0, 0, 1, 30] } else { SLOW_WORK };
         let way = rng.u8(..7);
         sim.note(format_args!("the member in seat {seat} consumes in way {way}"));
         let delays = if self.healed.load(Relaxed) { &[0] } else { delays };
