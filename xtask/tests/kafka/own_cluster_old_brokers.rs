@@ -1,5 +1,6 @@
 //! Releases from 0.8.2 on. `KSIO_OLD_RELEASES` lists those to run, apart by commas.
 
+use std::process::Command;
 use std::time::Duration;
 
 use kafka_sansio::tokio::connect;
@@ -27,8 +28,7 @@ fn old_releases_take_records_give_them_back_and_keep_offsets() {
                     .broker_version(version)
                     .operation_timeout(Duration::from_secs(15))
                     .wait_for_cluster(Duration::from_secs(10));
-                // 0.8.2 lists no brokers until it has a topic.
-                librdkafka(&bed.bootstrap, version, "first", &["-P"], b"x");
+                await_first_topic(&bed.bootstrap, version);
                 let creator = connect(config.clone().auto_create_topics(true)).await.unwrap();
                 records(&creator, &bed.bootstrap, version, since([0, 10])).await;
                 let client = connect(config.wait_for_topics(Duration::from_millis(300))).await.unwrap();
@@ -43,10 +43,26 @@ fn old_releases_take_records_give_them_back_and_keep_offsets() {
     }
 }
 
-fn librdkafka(brokers: &str, version: &str, topic: &str, arguments: &[&str], input: &[u8]) -> String {
+fn version_flags(version: &str) -> [&'static str; 2] {
     let negotiates = !["0.8", "0.9"].iter().any(|old| version.starts_with(old));
-    let stated = [format!("-Xapi.version.request={negotiates}"), "-Xbroker.version.fallback=0.8.2".into()];
-    String::from_utf8(kcat(brokers, topic, &[&[&*stated[0], &stated[1]], arguments].concat(), input)).unwrap()
+    let request = if negotiates { "-Xapi.version.request=true" } else { "-Xapi.version.request=false" };
+    [request, "-Xbroker.version.fallback=0.8.2"]
+}
+
+/// An old broker listens before it has registered in ZooKeeper, and 0.8.2 lists no brokers until it has a topic.
+fn await_first_topic(brokers: &str, version: &str) {
+    let has_leader = || {
+        std::thread::sleep(Duration::from_millis(500));
+        let mut kcat = Command::new("kcat");
+        kcat.args(["-L", "-m1", "-b", brokers, "-t", "first", "-Xallow.auto.create.topics=true"]);
+        let listing = kcat.args(version_flags(version)).output().unwrap().stdout;
+        String::from_utf8_lossy(&listing).contains("partition 0, leader 1,")
+    };
+    assert!((0..60).any(|_| has_leader()), "Kafka {version} has made no topic");
+}
+
+fn librdkafka(brokers: &str, version: &str, topic: &str, arguments: &[&str], input: &[u8]) -> String {
+    String::from_utf8(kcat(brokers, topic, &[&version_flags(version), arguments].concat(), input)).unwrap()
 }
 
 async fn records(client: &Client, brokers: &str, version: &str, has_timestamps: bool) {
