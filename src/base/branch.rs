@@ -22,8 +22,8 @@ branches! {
     ConnectTimedOut RequestTimedOut DeposedBrokerLeft Throttled Reauthenticated CredentialsFailed
     MetadataHedged LaggingBrokerDoubted BackToBootstrap LeaderHintTaken
     CallRetried CallTimedOut
-    BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded BufferFull
+    BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded BatchOvertaken BufferFull
     SessionLost FetchRetried PrefetchFull OffsetOutOfRange TruncationFound TopicRecreated FollowerChosen FollowerLeft
-    SlowStreamDropped CoordinatorMoved CoordinatorSilent MemberExpelled SessionInDoubt ApplicationStalled
+    SlowStreamDropped CoordinatorMoved CoordinatorSilent MemberExpelled MemberRenewed SessionInDoubt ApplicationStalled
     CommitRetried OffsetLoadRetried
 }

@@ -221,7 +221,7 @@ impl Classic {
         }
         let (assignor, leads) = (protocol_name.unwrap_or_default(), leader == member_id);
         (common.seat.member_id, common.seat.generation) = (member_id, generation_id);
-        common.seat.confirm(sent_at, common.settings.session_timeout, true, &common.settings);
+        common.seat.confirm(sent_at, common.settings.session_timeout, false, &common.settings);
         let members = leader::read_members(response.members);
         common.catalog.set_others(leader::topics_of(&members));
         if !leads {
@@ -283,7 +283,10 @@ impl Classic {
         let is_ours = |it: &&TopicPartition| it.partition >= 0 && self.topics.contains(&it.topic);
         seat.assign(partitions.iter().filter(is_ours).cloned());
         (self.previous, self.catalog_version) = ((partitions, seat.generation), 0);
-        self.heartbeat_at = sent_at + settings.heartbeat_interval();
+        if settings.is_cooperative() {
+            seat.expect_news(settings.heartbeat_interval(), turn.alarm.now);
+        }
+        self.heartbeat_at = seat.next_heartbeat(sent_at, settings.heartbeat_interval());
         // Others wait for what we claimed and did not get, and have it once we join again (KIP-429).
         let must_let_go = !std::mem::take(&mut self.claimed).is_subset(&seat.assigned);
         Ok(if must_let_go || is_foreign { State::Preparing } else { State::Stable })
@@ -325,9 +328,11 @@ impl Classic {
             Ok(response) => response.error_code,
             Err(error) => return if error.is_retriable() { Ok(()) } else { Err(error) },
         };
-        self.heartbeat_at = sent_at + settings.heartbeat_interval();
+        self.heartbeat_at = common.seat.next_heartbeat(sent_at, settings.heartbeat_interval());
         if matches!(code, ErrorCode::NONE | ErrorCode::REBALANCE_IN_PROGRESS) {
-            common.seat.confirm(sent_at, settings.session_timeout, code == ErrorCode::NONE, settings);
+            // A coordinator that waits for our sync says nothing of it, and drops us when its patience ends.
+            let is_calm = code == ErrorCode::NONE && matches!(self.state, State::Stable);
+            common.seat.confirm(sent_at, settings.session_timeout, is_calm, settings);
         }
         match (code, &self.state) {
             (ErrorCode::NONE, _) | (ErrorCode::ILLEGAL_GENERATION, State::Joining(_)) => {}

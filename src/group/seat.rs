@@ -11,6 +11,10 @@ use std::time::Duration;
 use super::GroupSettings;
 use crate::base::{Alarm, Instant, TopicPartition};
 
+/// After a change, partitions may be on their way to us, and only a heartbeat can tell. For two
+/// intervals, heartbeats come this many times as often.
+const EAGERNESS: u32 = 20;
+
 /// What the consumer must do about some partitions.
 pub(crate) enum Duty {
     Grant(Vec<TopicPartition>),
@@ -44,6 +48,7 @@ pub(super) struct Seat {
     valid_until: Instant,
     /// When it last wanted nothing of us.
     calm_at: Instant,
+    eager_until: Instant,
     expelled: bool,
     doubted: bool,
     /// Whether the two sets have yet to be compared, for each purpose.
@@ -53,7 +58,7 @@ pub(super) struct Seat {
 
 impl Seat {
     pub fn new() -> Self {
-        let (member_id, assigned, owned, leaving, valid_until, calm_at) = Default::default();
+        let (member_id, assigned, owned, leaving, valid_until, calm_at, eager_until) = Default::default();
         let (nudged, expelled, doubted, may_revoke, may_grant) = Default::default();
         let (wish, generation) = (Wish::Out { keeps_place: false }, -1);
         Self {
@@ -66,6 +71,7 @@ impl Seat {
             leaving,
             valid_until,
             calm_at,
+            eager_until,
             expelled,
             doubted,
             may_revoke,
@@ -96,6 +102,16 @@ impl Seat {
         self.calm_at = if calm { self.calm_at.max(sent_at) } else { self.calm_at };
         let until = (sent_at + session).min(self.calm_at + settings.rebalance_timeout());
         self.valid_until = self.valid_until.max(until);
+    }
+
+    /// Says that the group is changing.
+    pub fn expect_news(&mut self, interval: Duration, now: Instant) {
+        self.eager_until = now + interval * 2;
+    }
+
+    /// When the heartbeat after one that was sent at `sent_at` is due.
+    pub fn next_heartbeat(&self, sent_at: Instant, interval: Duration) -> Instant {
+        sent_at + if sent_at < self.eager_until { interval / EAGERNESS } else { interval }
     }
 
     /// Whether it owns nothing that is not assigned.

@@ -5,7 +5,9 @@
 //!          └──fenced──▶ Fenced ──all lost──▶ In (epoch 0)
 //! ```
 //!
-//! Every heartbeat carries every field, so one that is lost needs no repair.
+//! Every heartbeat carries every field, so one that is lost needs no repair. But one that we have given
+//! up on may still arrive, and the coordinator would take it to say that we have let go of all that it
+//! does not list. So until it cannot, we take more partitions only after leaving and joining with a new id.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -20,19 +22,19 @@ use crate::wire::consumer_group_heartbeat::{
     ConsumerGroupHeartbeatRequest as Heartbeat, ConsumerGroupHeartbeatResponse, TopicPartitions,
 };
 
-/// After a change, partitions may be on their way to us, and only a heartbeat can tell. For two of the
-/// coordinator's intervals, heartbeats come this many times as often.
-const EAGERNESS: u32 = 20;
-
 /// The epoch by which a static member gives up its instance id, and keeps its partitions for its successor.
 const AWAY: i32 = -2;
+
+/// How long after we have given up on a request it may still reach the coordinator.
+const STRAY_LIFE: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub(super) struct ServerSide {
     state: State,
     asked: Option<Asked<Heartbeat>>,
+    /// What that heartbeat lists.
+    listed: BTreeSet<(Uuid, i32)>,
     due: Instant,
-    eager_until: Instant,
     /// The whole assignment, whether we know its topics' names yet or not.
     target: BTreeSet<(Uuid, i32)>,
     /// What we say that we own. It is all that we do own or may take without asking again.
@@ -42,6 +44,10 @@ pub(super) struct ServerSide {
     topics: Vec<String>,
     /// Since when the coordinator has said that our instance id is taken.
     refused_since: Option<Instant>,
+    /// What all the unanswered heartbeats under this id have listed, and when the last cannot arrive any more.
+    strays: Option<(BTreeSet<(Uuid, i32)>, Instant)>,
+    /// We are letting go of everything, to come back with a new id.
+    is_renewing: bool,
 }
 
 #[derive(Default)]
@@ -64,11 +70,13 @@ impl ServerSide {
             State::Out | State::Fenced if wants_in && has_let_go && common.catalog.subscribed.is_some() => {
                 if common.seat.member_id.is_empty() {
                     common.seat.member_id = format!("{:032x}", turn.cluster.rng.u128(..));
+                    self.strays = None;
                 }
-                *self = Self { state: State::In, refused_since: self.refused_since, ..Self::default() };
+                let (refused_since, strays) = (self.refused_since, self.strays.take());
+                *self = Self { state: State::In, refused_since, strays, ..Self::default() };
                 common.seat.generation = 0;
             }
-            State::In | State::Fenced if !wants_in && has_let_go => {
+            State::In | State::Fenced if (!wants_in || self.is_renewing) && has_let_go => {
                 (self.state, self.asked) = (State::Leaving(turn.alarm.now + FAREWELL), None);
             }
             _ => {}
@@ -99,6 +107,7 @@ impl ServerSide {
                 let (request, patience) = (self.request(common), common.settings.session_timeout / 3);
                 self.asked = Some(common.coordinator.ask(address, request, Terms::default(), patience, turn));
                 (self.due, common.seat.nudged) = (turn.alarm.now, false);
+                self.listed.clone_from(&self.claimed);
                 continue;
             };
             let sent_at = asked.sent_at;
@@ -106,11 +115,22 @@ impl ServerSide {
             self.asked = None;
             match result {
                 Ok(response) => self.handle(response, sent_at, common, turn)?,
-                Err(error) if error.is_retriable() => {}
-                Err(error) => return Err(error),
+                Err(error) if !error.is_retriable() => return Err(error),
+                Err(error) if error.code().is_none() => self.note_stray(turn.alarm.now),
+                Err(_) => {}
             }
         }
         Ok(())
+    }
+
+    fn note_stray(&mut self, now: Instant) {
+        let listed = self.safe_to_own(now).map_or_else(|| self.listed.clone(), |safe| safe & &self.listed);
+        self.strays = Some((listed, now + STRAY_LIFE));
+    }
+
+    /// `None` if anything is.
+    fn safe_to_own(&self, now: Instant) -> Option<&BTreeSet<(Uuid, i32)>> {
+        self.strays.as_ref().filter(|(_, until)| now < *until).map(|(listed, _)| listed)
     }
 
     fn request(&self, Common { seat, settings, .. }: &Common) -> Heartbeat {
@@ -151,13 +171,18 @@ impl ServerSide {
             common.seat.member_id = id;
         }
         if std::mem::replace(&mut common.seat.generation, response.member_epoch) != response.member_epoch {
-            self.eager_until = now + interval * 2;
+            common.seat.expect_news(interval, now);
         }
         let topics = response.assignment.map(|assignment| assignment.topic_partitions.into_iter());
         let target = topics
             .map(|topics| topics.flat_map(|it| std::iter::repeat(it.topic_id).zip(it.partitions)).collect());
         let was_calm = self.claimed.len() == self.target.len();
         if let Some(target) = target.filter(|target| *target != self.target) {
+            if !self.is_renewing && self.safe_to_own(now).is_some_and(|safe| !safe.is_superset(&target)) {
+                turn.cluster.surroundings.reached(Branch::MemberRenewed);
+                turn.cluster.turn_again();
+                self.is_renewing = true;
+            }
             self.claimed.extend(&target);
             (self.target, common.seat.nudged) = (target, true);
             self.resolve(common);
@@ -165,7 +190,7 @@ impl ServerSide {
         // The coordinator does not tell its session timeout, which is many heartbeats long.
         let session = common.settings.session_timeout.max(interval * 3);
         common.seat.confirm(sent_at, session, was_calm, &common.settings);
-        self.due = sent_at + if now < self.eager_until { interval / EAGERNESS } else { interval };
+        self.due = common.seat.next_heartbeat(sent_at, interval);
         self.refused_since = None;
         Ok(())
     }
@@ -204,6 +229,7 @@ impl ServerSide {
         seat.assign(
             self.target
                 .iter()
+                .filter(|_| !self.is_renewing)
                 .filter_map(|(id, index)| Some(TopicPartition::new((*names.get(id)?).clone(), *index))),
         );
         catalog.lacks_one = self.target.iter().any(|(id, _)| !names.contains_key(id));
@@ -214,10 +240,14 @@ impl ServerSide {
 
     fn leave(&mut self, deadline: Instant, common: &mut Common, turn: &mut Turn<'_>) {
         let Common { seat, settings, coordinator, .. } = common;
+        let keeps_place = match seat.wish {
+            Wish::In => self.is_renewing && settings.instance_id.is_some(),
+            Wish::Out { keeps_place } => keeps_place,
+        };
         let request = || Heartbeat {
             group_id: settings.id.to_string(),
             member_id: seat.member_id.clone(),
-            member_epoch: if seat.wish == (Wish::Out { keeps_place: true }) { AWAY } else { -1 },
+            member_epoch: if keeps_place { AWAY } else { -1 },
             instance_id: settings.instance_id.clone(),
             ..Default::default()
         };

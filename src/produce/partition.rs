@@ -14,6 +14,7 @@
 //! - When a stamped batch leaves unstored there is a gap, which only a new epoch closes. That waits
 //!   until the first batch is known not to be stored.
 //! - One batch's fate proves nothing of another's: a broker that has forgotten the producer takes any sequence.
+//!   So a later batch can be stored first, and the earlier ones then fail rather than follow it.
 //! - Only the first batch's error counts. Those behind it may have failed because it did.
 
 use std::collections::VecDeque;
@@ -248,6 +249,24 @@ impl Partition {
             }
         }
         ledger.store(&self.home, batch, base_offset, append_time);
+        self.fail_overtaken(index, ledger);
+    }
+
+    /// Of the first `count` batches, fails those that are known not to be stored. A retry of the others
+    /// is recognised, or refused for its sequence.
+    fn fail_overtaken(&mut self, count: usize, ledger: &mut Ledger) {
+        let mut kept = 0;
+        for _ in 0..count {
+            if self.queue[kept].uncertain || self.queue[kept].state == State::InFlight {
+                kept += 1;
+            } else if let Some(batch) = self.queue.remove(kept) {
+                let words = "later records were stored first, by a broker that did not know the producer";
+                let error =
+                    Error::broker(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER, &self.home.name, Some(words));
+                ledger.surroundings.reached(Branch::BatchOvertaken);
+                ledger.fail(&self.home, batch, error);
+            }
+        }
     }
 
     fn handle_error(&mut self, index: usize, error: Error, certain: bool, ledger: &mut Ledger) -> Sequel {

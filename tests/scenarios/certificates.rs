@@ -1,6 +1,17 @@
 //! A certificate authority made for one test.
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+/// A server that presents what [`Authority::issue`] gives.
+pub fn server_config(identity: &str) -> std::sync::Arc<rustls::ServerConfig> {
+    let chain = vec![CertificateDer::from_pem_slice(identity.as_bytes()).unwrap()];
+    let key = PrivateKeyDer::from_pem_slice(identity.as_bytes()).unwrap();
+    #[allow(deprecated, reason = "the client uses ring too")]
+    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+    config.unwrap().into()
+}
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 

@@ -1,7 +1,11 @@
 //! A stand-in for an OIDC token endpoint, on loopback.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
+
+use rustls::{ServerConnection, StreamOwned};
+
+use super::certificates::{Authority, server_config};
 
 /// It knows the client `ada` with the secret `s3cret`, and the scope `a b&c`. Its tokens last 4 s.
 pub struct IdentityProvider {
@@ -9,16 +13,27 @@ pub struct IdentityProvider {
 }
 
 impl IdentityProvider {
-    pub fn start(token: fn() -> String) -> Self {
+    /// It speaks HTTPS if it has an authority to vouch for it.
+    pub fn start(token: fn() -> String, authority: Option<&Authority>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}/token", listener.local_addr().unwrap());
-        std::thread::spawn(move || listener.incoming().for_each(|socket| answer(&socket.unwrap(), token)));
+        let tls = authority.map(|authority| server_config(&authority.issue("127.0.0.1", 2200)));
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}/token", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for socket in listener.incoming().map(Result::unwrap) {
+                _ = match tls.clone().map(|config| ServerConnection::new(config).unwrap()) {
+                    Some(connection) => answer(StreamOwned::new(connection, socket), token),
+                    None => answer(socket, token),
+                };
+            }
+        });
         Self { url }
     }
 }
 
-fn answer(mut socket: &TcpStream, token: fn() -> String) {
+fn answer(socket: impl Read + Write, token: fn() -> String) -> std::io::Result<()> {
     let mut reader = BufReader::new(socket);
+    reader.fill_buf()?;
     let head: Vec<_> =
         reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
     let header = |name: &str| {
@@ -36,9 +51,9 @@ fn answer(mut socket: &TcpStream, token: fn() -> String) {
         _ => (401, r#"{"error": "invalid_client"}"#.into()),
     };
     write!(
-        socket,
+        reader.get_mut(),
         "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
         body.len()
-    )
-    .unwrap();
+    )?;
+    reader.get_mut().flush()
 }

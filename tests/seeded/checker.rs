@@ -126,9 +126,8 @@ fn check_once_and_in_order(history: &History, partition: &TopicPartition, log: &
             || sent.fate == Fate::Stored(None)
         {
             let before = latest.insert(sent.producer, id);
-            let excused = log.forgot_at.iter().any(|at| *at <= index);
             assert!(
-                before < Some(id) || excused,
+                before < Some(id),
                 "record {id} is in {partition} after record {before:?}, which was sent later"
             );
         }

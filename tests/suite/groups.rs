@@ -428,3 +428,62 @@ fn a_static_member_that_restarts_between_the_rounds_of_a_cooperative_rebalance_s
         });
     }
 }
+
+/// Looks at the members every few milliseconds for `time`, and fails if two own one partition.
+async fn assert_one_owner(rig: &Rig, members: &[kafka_sansio::Progress], time: f64) {
+    for _ in 0..(time * 200.0) as u32 {
+        let owned: Vec<_> = members.iter().flat_map(|member| member.assignment()).collect();
+        assert_eq!(owned.len(), std::collections::BTreeSet::from_iter(&owned).len(), "{owned:?}");
+        rig.sim.sleep(secs(0.005)).await;
+    }
+}
+
+#[test]
+fn a_heartbeat_that_arrives_after_it_was_given_up_hands_no_partition_to_a_second_owner() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| cluster.set_group_timing(secs(10.0), secs(45.0)));
+        let builder = || Kind::ServerSide.builder(&rig.client).session_timeout(secs(6.0));
+        // It lists no partition, and is applied when the member has long had all three.
+        rig.inject(Api::ConsumerGroupHeartbeat, [Fault::Delay(secs(28.0))]);
+        let first = keep_going(rig, builder().subscribe([TOPIC]).await.unwrap());
+        rig.sim.sleep(secs(25.0)).await;
+        assert_eq!(first.assignment().len(), 3);
+        let members = [first, keep_going(rig, builder().subscribe([TOPIC]).await.unwrap())];
+        assert_one_owner(rig, &members, 100.0).await;
+        assert_eq!(members[0].assignment().len() * members[1].assignment().len(), 2);
+    });
+}
+
+#[test]
+fn a_leader_that_cannot_sync_stops_before_the_coordinator_drops_it() {
+    run(async |rig| {
+        let join = async || {
+            let builder = Kind::Cooperative.builder(&rig.client).max_poll_interval(secs(2.5));
+            keep_going(rig, builder.subscribe([TOPIC]).await.unwrap())
+        };
+        let first = join().await;
+        rig.sim.sleep(secs(5.0)).await;
+        rig.inject(Api::SyncGroup, vec![Fault::Delay(secs(60.0)); 10]);
+        let _second = join().await;
+        rig.sim.sleep(secs(5.0)).await;
+        assert_eq!(first.assignment().len(), 3);
+        while rig.sim.cluster(|cluster| cluster.group_members(GROUP)) == 2 {
+            rig.sim.sleep(secs(0.001)).await;
+        }
+        assert!(first.assignment().is_empty());
+    });
+}
+
+#[test]
+fn the_second_round_of_a_cooperative_rebalance_does_not_wait_for_a_heartbeat() {
+    run(async |rig| {
+        let first = keep_going(rig, Kind::Cooperative.join(&rig.client).await);
+        rig.sim.sleep(secs(5.0)).await;
+        let second = keep_going(rig, Kind::Cooperative.join(&rig.client).await);
+        while first.assignment().len() == 3 {
+            rig.sim.sleep(secs(0.001)).await;
+        }
+        rig.sim.sleep(secs(0.1)).await;
+        assert_eq!(second.assignment().len(), 1);
+    });
+}

@@ -302,3 +302,22 @@ fn a_batch_taken_as_new_confirms_none_before_it() {
         assert_eq!(results(tickets).await, [Err(Outcome::Unknown), Ok(Some(1))]);
     });
 }
+
+#[test]
+fn a_batch_that_a_later_one_has_passed_in_a_new_log_fails_and_does_not_follow_it() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| cluster.set_release(Release::V3_9));
+        let client = rig.sim.connect(rig.sim.config()).await.unwrap();
+        let topic = client.producer().batch_records(1).build().unwrap().topic(TOPIC);
+        topic.send(Message::new("0").partition(0)).await.unwrap();
+        rig.inject(Api::Produce, [Fault::Refuse(ErrorCode::NOT_ENOUGH_REPLICAS)]);
+        rig.sim.cluster(|cluster| {
+            cluster.delete_topic(TOPIC);
+            cluster.create_topic(TOPIC, 3);
+        });
+        let results = results(enqueue(&topic, 1..4).await).await;
+        assert_eq!(results, [Err(Outcome::NotStored), Ok(Some(0)), Ok(Some(1))]);
+        topic.send(Message::new("4").partition(0)).await.unwrap();
+        assert_eq!(rig.log(), numbers(2..5));
+    });
+}

@@ -152,7 +152,8 @@ fn each_fault_is_named() {
 
 #[tokio::test]
 async fn a_token_comes_from_the_endpoint_that_either_client_names() {
-    let (broker, provider) = (EmbeddedBroker::start().unwrap(), IdentityProvider::start(|| "a-token".into()));
+    let (broker, provider) =
+        (EmbeddedBroker::start().unwrap(), IdentityProvider::start(|| "a-token".into(), None));
     broker.cluster(|cluster| cluster.set_user("ada", "a-token"));
     let open = async |credentials: &str| {
         let text = format!(

@@ -1,28 +1,16 @@
 //! TLS, against the embedded broker behind a terminator of the test's own.
 
-use std::sync::Arc;
-
 use kafka_sansio::sim::EmbeddedBroker;
 use kafka_sansio::tokio::connect;
 use kafka_sansio::{Address, Config, Message, NodeId, Tls};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::rig::{P0, TOPIC, assert_says, take};
-use crate::scenarios::certificates::Authority;
+use crate::scenarios::certificates::{Authority, server_config};
 
 /// A broker whose only advertised address takes TLS with `identity`.
 async fn serve(identity: &str) -> EmbeddedBroker {
-    let (chain, key) = (
-        CertificateDer::from_pem_slice(identity.as_bytes()),
-        PrivateKeyDer::from_pem_slice(identity.as_bytes()),
-    );
-    #[allow(deprecated, reason = "the client uses ring too")]
-    let config = rustls::ServerConfig::builder()
-        .with_no_client_auth()
-        .with_single_cert(vec![chain.unwrap()], key.unwrap());
-    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
+    let acceptor = tokio_rustls::TlsAcceptor::from(server_config(identity));
     let (broker, listener) =
         (EmbeddedBroker::start().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let plaintext = broker.bootstrap();

@@ -30,8 +30,8 @@ const MUTANTS: &[[&str; 4]] = &[
     [
         "a batch that may be stored is renumbered",
         "produce/partition.rs",
-        "if self.gap && !self.queue[index].uncertain {",
-        "if self.gap {",
+        "(batch.state, batch.uncertain) = (State::Waiting, batch.uncertain || !certain);",
+        "(batch.state, batch.uncertain, self.gap) = (State::Waiting, false, true);",
     ],
     [
         "the first batch can be overtaken",

@@ -10,6 +10,8 @@ use futures_util::future::{join, join_all};
 use kafka_sansio::sasl::Oidc;
 use kafka_sansio::tokio::connect;
 use kafka_sansio::{Client, ClientEvent, Config, Message, NewTopic, Properties, Sasl, Socks5, Tls};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::time::sleep;
 use xtask::members::Process;
 use xtask::release::{NEWEST, Release};
@@ -79,7 +81,8 @@ fn every_way_to_connect_works_and_each_failure_is_named() {
     files.iter().for_each(|(name, pem)| fs::write(folder.join(format!("{name}.pem")), pem).unwrap());
     let (realm, tls) = (Realm::start(&folder, 29088), Tls::from_ca_pem(authority.pem()).unwrap());
     with_cluster(1, &listeners(&folder), async |_, _| {
-        sasl(&tls).await;
+        sasl(&authority, &tls).await;
+        own_rustls_configuration(&authority).await;
         client_certificates(&authority, &tls, &folder).await;
         files_of_other_clients(&folder).await;
         proxies(&tls).await;
@@ -117,15 +120,21 @@ fn unsigned_token() -> String {
     format!("{}.{}.", BASE64.encode(r#"{"alg": "none"}"#), BASE64.encode(claims))
 }
 
-async fn sasl(tls: &Tls) {
+async fn sasl(authority: &Authority, tls: &Tls) {
     let token = pipe(
         Release::get(NEWEST).unwrap().tool("Credentials").args([SASL_PLAINTEXT, SCRAM_USER, "s3cret"]),
         b"",
     );
-    let ((id, hmac), provider) =
-        (str::from_utf8(&token).unwrap().split_once(' ').unwrap(), IdentityProvider::start(unsigned_token));
+    let ((id, hmac), provider) = (
+        str::from_utf8(&token).unwrap().split_once(' ').unwrap(),
+        IdentityProvider::start(unsigned_token, Some(authority)),
+    );
     let oidc = |secret| {
-        Oidc::new(&provider.url, "ada", secret).scope("a b&c").extension("logicalCluster", "a").into()
+        Oidc::new(&provider.url, "ada", secret)
+            .trusting(tls.clone())
+            .scope("a b&c")
+            .extension("logicalCluster", "a")
+            .into()
     };
     let mechanisms = |secret, hmac| {
         let by_password = [
@@ -155,6 +164,8 @@ async fn sasl(tls: &Tls) {
     .await;
     on_bare_core.join().unwrap();
 
+    let untrusted = Oidc::new(&provider.url, "ada", "s3cret");
+    refused(Config::new(SASL_SSL).tls(tls.clone()).sasl(untrusted), &["token endpoint", "certificate"]).await;
     let forged = Sasl::oauth_bearer(|request| {
         request.answer(Ok::<_, &str>(kafka_sansio::sasl::Token::new("a.b.", Duration::MAX)))
     });
@@ -168,6 +179,21 @@ async fn sasl(tls: &Tls) {
     )
     .await;
     refused(Config::new(PLAINTEXT).sasl(Sasl::plain("ada", "s3cret")), &["does not use SASL"]).await;
+}
+
+#[allow(deprecated, reason = "the client uses ring too")]
+async fn own_rustls_configuration(authority: &Authority) {
+    let config = |trusted: &Authority| {
+        let (mut roots, identity) = (rustls::RootCertStore::empty(), authority.issue("ada", 2200));
+        roots.add(CertificateDer::from_pem_slice(trusted.pem().as_bytes()).unwrap()).unwrap();
+        let chain = vec![CertificateDer::from_pem_slice(identity.as_bytes()).unwrap()];
+        let key = PrivateKeyDer::from_pem_slice(identity.as_bytes()).unwrap();
+        let own =
+            rustls::ClientConfig::builder().with_root_certificates(roots).with_client_auth_cert(chain, key);
+        Config::new(MUTUAL).tls(Tls::from_rustls(own.unwrap()))
+    };
+    keep_busy(&connect(config(authority)).await.unwrap(), 0).await;
+    refused(config(&Authority::new()), &["certificate not trusted"]).await;
 }
 
 async fn client_certificates(authority: &Authority, tls: &Tls, folder: &Path) {
