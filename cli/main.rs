@@ -4,7 +4,10 @@
 
 mod consume;
 mod json;
+mod migrate;
 mod produce;
+mod stores;
+mod table;
 mod topics;
 
 use std::fmt::Display;
@@ -30,12 +33,21 @@ enum Command {
     /// List and create topics
     #[command(subcommand)]
     Topics(topics::Command),
+    /// Manage consumer groups
+    #[command(subcommand)]
+    Groups(Groups),
     /// Send a record for each line of standard input
     Produce(produce::Options),
     /// Print a line for each record
     Consume(consume::Options),
     /// Print every setting as it will be, with secrets hidden
     Config(Connection),
+}
+
+#[derive(clap::Subcommand)]
+enum Groups {
+    /// Copy a group's offsets from one store to another
+    Migrate(Box<migrate::Options>),
 }
 
 #[derive(Args)]
@@ -106,6 +118,7 @@ fn run(command: Command) -> Result<()> {
         Command::Broker { port } => serve(port),
         Command::Config(connection) => print_config(&connection.properties()?),
         Command::Topics(command) => runtime.block_on(topics::run(command)),
+        Command::Groups(Groups::Migrate(options)) => runtime.block_on(migrate::run(*options)),
         Command::Produce(options) => runtime.block_on(produce::run(options)),
         Command::Consume(options) => runtime.block_on(consume::run(options)),
     };

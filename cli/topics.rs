@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use kafka_sansio::NewTopic;
 
-use crate::Connection;
+use crate::{Connection, table};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,14 +29,11 @@ pub async fn run(command: Command) -> Result<()> {
     match command {
         Command::List(connection) => {
             let topics = connection.open().await?.list_topics().await?;
-            let width = topics.iter().map(|topic| topic.name.len()).fold("TOPIC".len(), usize::max);
-            let mut out = io::BufWriter::new(io::stdout());
-            writeln!(out, "{:width$}  PARTITIONS  REPLICAS", "TOPIC")?;
-            for topic in topics {
+            let rows = topics.into_iter().map(|topic| {
                 let replicas = topic.partitions.first().map_or(0, |partition| partition.replicas.len());
-                writeln!(out, "{:width$}  {:>10}  {replicas:>8}", topic.name, topic.partitions.len())?;
-            }
-            Ok(out.flush()?)
+                [topic.name, topic.partitions.len().to_string(), replicas.to_string()]
+            });
+            Ok(table::print(["TOPIC", "PARTITIONS", "REPLICAS"], rows.collect())?)
         }
         Command::Create { name, connection, partitions, replicas } => {
             let topic = partitions.into_iter().fold(NewTopic::new(&name), NewTopic::partitions);

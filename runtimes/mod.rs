@@ -10,8 +10,12 @@ pub mod async_std;
 pub mod blocking;
 #[cfg(all(target_os = "linux", feature = "burst-clock"))]
 mod burst_clock;
+#[cfg(any(feature = "consul", feature = "zookeeper"))]
+pub mod coordination;
 pub mod driver;
 pub mod handle;
+#[cfg(any(feature = "consul", feature = "oidc"))]
+mod http;
 #[cfg(feature = "gssapi")]
 pub mod kerberos;
 #[cfg(feature = "oidc")]

@@ -1,14 +1,13 @@
 //! Tokens from an identity provider, by the client-credentials grant (RFC 6749, section 4.4).
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::link::{Tls, tls};
+use super::http;
+use crate::link::Tls;
 use crate::sasl::{Sasl, Token};
 
 const TIMEOUT: Duration = Duration::from_secs(4);
@@ -61,23 +60,11 @@ impl Oidc {
         Self { trust: Some(tls), ..self }
     }
 
-    fn agent(&self) -> ureq::Agent {
-        let trust = self.trust.clone().map_or_else(Tls::from_platform_roots, Ok);
-        let roots = trust.as_ref().map_or(&[][..], Tls::roots);
-        let roots = RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned()));
-        let tls = TlsConfig::builder()
-            .root_certs(roots)
-            .unversioned_rustls_crypto_provider(Arc::new(tls::provider()));
-        let config = ureq::Agent::config_builder().tls_config(tls.build()).timeout_global(Some(TIMEOUT));
-        config.http_status_as_error(false).max_redirects(0).build().into()
-    }
-
     fn fetch(&self) -> Result<Token, Box<dyn std::error::Error>> {
         let form = [("grant_type", "client_credentials")]
             .into_iter()
             .chain(self.scope.as_deref().map(|it| ("scope", it)));
-        let request = self
-            .agent()
+        let request = ureq::Agent::from(http::config(self.trust.as_ref(), None, TIMEOUT).build())
             .post(&self.url)
             .header("Authorization", &self.authorization)
             .header("Accept", "application/json");

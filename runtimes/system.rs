@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use crate::base::{Host, Instant};
@@ -17,6 +18,11 @@ impl Host for SystemHost {
         return super::burst_clock::unix_millis(read_wall_clock);
         #[cfg(not(all(target_os = "linux", feature = "burst-clock")))]
         read_wall_clock()
+    }
+
+    fn uptime(&self) -> Duration {
+        static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
+        ORIGIN.elapsed()
     }
 
     fn seed(&self) -> u64 {
@@ -39,6 +45,10 @@ pub(super) struct AdapterHost {
 impl Host for AdapterHost {
     fn unix_millis(&self) -> i64 {
         SystemHost.unix_millis()
+    }
+
+    fn uptime(&self) -> Duration {
+        SystemHost.uptime()
     }
 
     fn seed(&self) -> u64 {

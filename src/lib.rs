@@ -35,6 +35,7 @@
 //! | `oidc`, `pkcs12` | tokens from an identity provider; PKCS#12 stores and encrypted keys | in `full` |
 //! | `old-brokers` | Kafka from 0.8.2 to 0.10 | in `full` |
 //! | `properties` | `Properties`, for Java's and librdkafka's files, with the three above | in `full` |
+//! | `zookeeper`, `consul` | locks, offsets and (in ZooKeeper) groups outside Kafka; see [`coordination`] | in `full` |
 //! | `gssapi` | Kerberos. It needs the system's GSSAPI library and libclang to build | no |
 //! | `async-std` | the `async_std` module; async-std itself is discontinued | no |
 //! | `cli` | the `ksio` command | no |
@@ -78,7 +79,8 @@ pub use fetch::{
     PartitionStream, Partitions, Progress, Revocation, Start,
 };
 pub use group::{
-    Commit, Committed, GroupProtocol, LoadOffsets, OffsetStore, StoreOffsets, Subscription, assignor,
+    Commit, Committed, GroupDescription, GroupProtocol, LoadOffsets, MemberDescription, OffsetStore,
+    StoreOffsets, Subscription, assignor, coordination,
 };
 pub use link::Socks5;
 #[cfg(feature = "tls")]
@@ -110,6 +112,7 @@ pub use sasl::Sasl;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/connecting.md")]
 #[doc = include_str!("../docs/consuming.md")]
+#[doc = include_str!("../docs/coordination.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/groups.md")]
 #[doc = include_str!("../docs/old-brokers.md")]

@@ -29,7 +29,7 @@ pub async fn connect<R: Runtime>(runtime: R, config: impl Into<Config>) -> Resul
 }
 
 /// If no thread can be had, the work is dropped, and whoever waits for it gets an error.
-#[cfg(any(feature = "tokio", feature = "blocking"))]
+#[cfg(any(feature = "tokio", feature = "blocking", feature = "consul", feature = "zookeeper"))]
 pub(crate) fn spawn_thread(work: impl FnOnce() + Send + 'static) {
     _ = std::thread::Builder::new().name("kafka-sansio".into()).spawn(work);
 }

@@ -19,6 +19,8 @@ pub struct Executor {
     /// Each with its process.
     tasks: BTreeMap<TaskId, (u64, BoxFuture<()>)>,
     crashed: BTreeSet<u64>,
+    /// Processes whose tasks do not run before some time.
+    pub frozen: BTreeMap<u64, Instant>,
     last_task: TaskId,
     ready: Arc<Mutex<Ready>>,
     timers: BTreeMap<(Instant, u64), Waker>,
@@ -51,9 +53,17 @@ impl Wake for TaskWaker {
 
 impl Executor {
     pub fn new(seed: u64) -> Self {
-        let (tasks, crashed, ready, timers) = Default::default();
-        let executor =
-            Self { tasks, crashed, last_task: MAIN, ready, timers, last_timer: 0, rng: Rng::with_seed(seed) };
+        let (tasks, crashed, frozen, ready, timers) = Default::default();
+        let executor = Self {
+            tasks,
+            crashed,
+            frozen,
+            last_task: MAIN,
+            ready,
+            timers,
+            last_timer: 0,
+            rng: Rng::with_seed(seed),
+        };
         executor.wake(MAIN);
         executor
     }
@@ -73,8 +83,13 @@ impl Executor {
         Some(waker)
     }
 
-    /// Lends a task, to be polled with no lock held.
-    pub fn take(&mut self, id: TaskId) -> Option<(u64, BoxFuture<()>)> {
+    /// Lends a task, to be polled with no lock held. One that is frozen is woken later in place of that.
+    pub fn take(&mut self, id: TaskId, waker: &Waker, now: Instant) -> Option<(u64, BoxFuture<()>)> {
+        if let Some(until) = self.frozen.get(&self.tasks.get(&id)?.0).copied().filter(|until| now < *until) {
+            let timer = self.new_timer(until);
+            self.set_timer(timer, Some(waker.clone()));
+            return None;
+        }
         self.tasks.remove(&id)
     }
 

@@ -85,6 +85,10 @@ impl Host for Simulator {
         self.world().network.unix_millis()
     }
 
+    fn uptime(&self) -> Duration {
+        Self::now(self)
+    }
+
     fn seed(&self) -> u64 {
         self.world().rng.u64(..)
     }

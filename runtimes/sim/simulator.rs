@@ -106,6 +106,14 @@ impl Simulator {
         drop(tasks);
     }
 
+    /// Keeps this process's tasks from running for a while, as `SIGSTOP` would.
+    pub fn freeze(&self, duration: Duration) {
+        self.note(format_args!("process {} freezes for {duration:?}", self.process));
+        let mut world = self.world();
+        let until = world.now + duration;
+        world.executor.frozen.insert(self.process, until);
+    }
+
     /// Cuts the network between the clients and a broker, or mends it with `None`. What is sent
     /// meanwhile arrives afterwards, if its connection is still open.
     pub fn cut(&self, broker: NodeId, direction: Option<Direction>) {

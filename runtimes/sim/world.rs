@@ -85,7 +85,10 @@ impl Simulator {
     }
 
     pub(super) fn poll_task(&self, id: TaskId, cx: &mut Context<'_>) {
-        let task = self.world().executor.take(id);
+        let mut world = self.world();
+        let (now, executor) = (world.now, &mut world.executor);
+        let task = executor.take(id, cx.waker(), now);
+        drop(world);
         if let Some((process, mut task)) = task
             && task.as_mut().poll(cx).is_pending()
         {

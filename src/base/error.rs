@@ -100,6 +100,15 @@ pub enum Error {
     /// The user's [`OffsetStore`](crate::OffsetStore) has failed.
     #[error("the offset store failed: {0}")]
     OffsetStore(Arc<str>),
+    /// A service that keeps locks, a roster or offsets cannot be reached for now.
+    #[error("a service outside Kafka is not available: {0}")]
+    Unavailable(Arc<str>),
+    /// Such a service has refused, or holds something that cannot be read.
+    #[error("{0}")]
+    Coordination(Arc<str>),
+    /// A commit was refused, because the consumer no longer holds the partition's lock.
+    #[error("the partition's lock has been lost")]
+    LockLost,
     /// Records that were produced have failed unnoticed, so the input that they came from is not committed.
     #[error("marks are not committed, because records that were produced before them were not delivered")]
     OutputLost,
@@ -123,6 +132,7 @@ impl Error {
             | Self::NotReady
             | Self::Connection { .. }
             | Self::Credentials { .. }
+            | Self::Unavailable(_)
             | Self::TimedOut { .. }
             | Self::Waiting(_) => true,
             Self::Unreachable { causes } => causes.iter().any(Self::is_retriable),

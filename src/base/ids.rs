@@ -43,16 +43,24 @@ pub struct Lease {
     pub(crate) slot: u32,
     /// Goes up with each seek back.
     pub(crate) era: u32,
+    /// Zero if there is no lock.
+    pub(crate) token: u64,
 }
 
 impl Lease {
     /// For records that no consumer has handed over.
-    pub(crate) const NONE: Self = Self { id: 0, slot: 0, era: 0 };
+    pub(crate) const NONE: Self = Self { id: 0, slot: 0, era: 0, token: 0 };
 
     /// A random number that tells it from every other lease, in any process. It is positive, or zero
     /// for records that came from no consumer.
     pub fn id(self) -> i64 {
         self.id as i64
+    }
+
+    /// The fencing token of the partition's [lock](crate::ConsumerBuilder::locks), if it has one. A later
+    /// holder has a greater one, so whatever you write to can refuse a write that comes too late.
+    pub fn fencing_token(self) -> Option<u64> {
+        (self.token > 0).then_some(self.token)
     }
 }
 

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use super::{Branch, EventLog, lock};
 
@@ -15,6 +16,10 @@ pub trait Host: Send + Sync + 'static {
     /// The wall clock, in milliseconds since 1970. It stamps records and dates certificates, and
     /// may jump.
     fn unix_millis(&self) -> i64;
+
+    /// A monotonic clock, from any origin. A consumer with [locks](crate::ConsumerBuilder::locks) reads it
+    /// at each hand-over of records, since the engine may not have run for a while.
+    fn uptime(&self) -> Duration;
 
     /// A random number for each new engine. Jitter and unkeyed partitioning derive from it. SASL's nonces
     /// are two more, so outside a simulation it must not be predictable.

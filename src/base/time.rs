@@ -14,6 +14,8 @@ pub struct Instant(u64);
 impl Instant {
     /// The origin. Add the time elapsed since to get the present.
     pub const ZERO: Self = Self(0);
+
+    pub(crate) const NEVER: Self = Self(u64::MAX);
 }
 
 impl Add<Duration> for Instant {

@@ -4,6 +4,7 @@
 //! [`Cluster::end`]. Whoever waits for metadata says so on every turn, so a refresh never outlives
 //! its reason and no flag can be left set.
 
+mod coordinators;
 mod metadata;
 mod offsets;
 mod refresh;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+pub(crate) use coordinators::{Coordinated, OfCoordinator};
 pub(crate) use metadata::{Hint, Leader, Metadata, TopicView, Watch};
 pub use offsets::{Isolation, TimedOffset};
 pub(crate) use offsets::{ListOffsets, Query};

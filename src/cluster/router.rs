@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Cluster, Metadata, RETRY, Watch};
+use super::{Cluster, Coordinated, Metadata, RETRY, Watch};
 use crate::base::{Address, Alarm, Branch, Error, Instant, Pending, Reply, TopicPartition, pending};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::Request;
@@ -20,6 +20,7 @@ pub(crate) enum Target {
     Any,
     Controller,
     Leader(TopicPartition),
+    Coordinator(Coordinated),
 }
 
 /// A request in one or more parts, each with its own target and its own result.
@@ -181,12 +182,16 @@ struct Running<C: Call> {
     call: C,
     parts: Vec<Part<C::Output>>,
     watches: BTreeMap<Arc<str>, Watch>,
+    searches: BTreeMap<Coordinated, Search>,
     sent: Vec<Sent<C::Request>>,
     failures: u32,
     retry_at: Instant,
     /// When it last had to wait for the cluster or a topic to be found.
     waited_at: Instant,
 }
+
+/// A search for a coordinator, and when it began. Each attempt at a part has its own.
+type Search = (Box<Running<Coordinated>>, Instant);
 
 struct Part<T> {
     target: Target,
@@ -214,8 +219,8 @@ impl<C: Call> Running<C> {
             .into_iter()
             .map(|target| Part { target, state: State::Unsent, obstacle: None })
             .collect();
-        let (watches, sent, retry_at, waited_at) = Default::default();
-        Self { call, parts, watches, sent, failures: 0, retry_at, waited_at }
+        let (watches, searches, sent, retry_at, waited_at) = Default::default();
+        Self { call, parts, watches, searches, sent, failures: 0, retry_at, waited_at }
     }
 
     fn step(&mut self, cluster: &mut Cluster, since: Instant, alarm: &mut Alarm) -> Option<Results<C>> {
@@ -247,6 +252,9 @@ impl<C: Call> Running<C> {
         let results = self.parts.drain(..).map(|part| match (part.state, part.obstacle, part.target) {
             (State::Done(result), ..) => result,
             (_, Some(obstacle), _) => Err(Error::timed_out(timeout, obstacle)),
+            (_, None, Target::Coordinator(key)) => {
+                Err(Error::timed_out(timeout, Error::waiting(format_args!("the coordinator of {key}"))))
+            }
             (_, None, Target::Leader(partition)) => {
                 Err(Error::timed_out(timeout, cluster.why_no_leader(&partition)))
             }
@@ -293,7 +301,7 @@ impl<C: Call> Running<C> {
             if !taken.insert(&part.target) || matches!(part.state, State::Sent) {
                 continue;
             }
-            match locate(&part.target, &mut self.watches, cluster, since, alarm) {
+            match locate(&part.target, (&mut self.watches, &mut self.searches), cluster, since, alarm) {
                 Some(Ok(address)) => {
                     _ = groups.entry(address).or_default().entry(&part.target).or_insert(index)
                 }
@@ -321,7 +329,7 @@ impl<C: Call> Running<C> {
 
 fn locate(
     target: &Target,
-    watches: &mut BTreeMap<Arc<str>, Watch>,
+    (watches, searches): (&mut BTreeMap<Arc<str>, Watch>, &mut BTreeMap<Coordinated, Search>),
     cluster: &mut Cluster,
     since: Instant,
     alarm: &mut Alarm,
@@ -337,6 +345,14 @@ fn locate(
     let address_of = |node| cluster.metadata.address(node).cloned();
     let address = match target {
         Target::Any => cluster.any_broker(),
+        Target::Coordinator(key) => {
+            let (search, since) = searches
+                .entry(key.clone())
+                .or_insert_with(|| (Box::new(Running::new(key.clone())), alarm.now));
+            let found = only(search.step(cluster, *since, alarm)?);
+            searches.remove(key);
+            return Some(found);
+        }
         Target::Controller => cluster.metadata.controller.and_then(address_of),
         Target::Leader(partition) => cluster.metadata.leader(partition).node.and_then(address_of),
     };

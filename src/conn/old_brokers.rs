@@ -33,6 +33,7 @@ const V0_9: Table = &[
     (Api::OffsetFetch, 1),
     (Api::FindCoordinator, 0),
     (Api::JoinGroup, 0),
+    (Api::DescribeGroups, 0),
     (Api::SyncGroup, 0),
     (Api::Heartbeat, 0),
     (Api::LeaveGroup, 0),

@@ -1,5 +1,6 @@
 //! The client's handle.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -12,6 +13,7 @@ use crate::base::{
 };
 use crate::cluster::{Call, Cluster, Isolation, ListOffsets, Query, Router, TimedOffset};
 use crate::fetch::{self, ConsumerBuilder, Fetcher};
+use crate::group::{self, Committed, GroupDescription};
 use crate::produce::{FlushError, Producer, ProducerBuilder, Sender};
 use crate::record::Watermarks;
 
@@ -164,6 +166,41 @@ impl Client {
         }
     }
 
+    /// A group's state and live members, under either of Kafka's protocols. It is `None` if there is no such group.
+    pub fn describe_group(&self, group: impl AsRef<str>) -> Pending<Option<GroupDescription>> {
+        self.start_for_group(group.as_ref(), Ok(()), group::describe_group)
+    }
+
+    /// What a group has committed to Kafka for each of `partitions`, in their order.
+    pub fn group_offsets(
+        &self,
+        group: impl AsRef<str>,
+        partitions: impl IntoIterator<Item = impl Into<TopicPartition>>,
+    ) -> Pending<Vec<Option<Committed>>> {
+        let partitions = Vec::from_iter(partitions.into_iter().map(Into::into));
+        let checked = partitions.iter().try_for_each(fetch::check_partition);
+        self.start_for_group(group.as_ref(), checked, |id, router, reply| {
+            group::group_offsets(id, partitions, router, reply)
+        })
+    }
+
+    /// Sets a group's offsets in Kafka, each to that of the next record to read. It fails, and changes nothing,
+    /// while the group has live members.
+    pub fn set_group_offsets(
+        &self,
+        group: impl AsRef<str>,
+        offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<Committed>)>,
+    ) -> Pending<()> {
+        let offsets: BTreeMap<TopicPartition, Committed> =
+            offsets.into_iter().map(|(at, to)| (at.into(), to.into())).collect();
+        let checked = offsets.iter().try_for_each(|(partition, to)| {
+            fetch::check_partition(partition).and(Error::require(to.offset >= 0, "offset", "it is negative"))
+        });
+        self.start_for_group(group.as_ref(), checked, |id, router, reply| {
+            group::set_group_offsets(id, offsets.into_iter(), router, reply)
+        })
+    }
+
     /// Closes every producer, then every consumer, which commits and leaves its group, then the connections.
     ///
     /// Queued records and operations under way have [`close_timeout`](crate::Config::close_timeout)
@@ -192,6 +229,19 @@ impl Client {
         let name = topic.into();
         match check_topic_name(topic) {
             Ok(()) => self.start(|cluster, router, reply| task(name, cluster, router, reply)),
+            Err(error) => Pending::ready(Err(error)),
+        }
+    }
+
+    fn start_for_group<T: Send + 'static>(
+        &self,
+        group: &str,
+        checked: Result<(), Error>,
+        task: impl FnOnce(Arc<str>, &mut Router, Reply<T>) + Send + 'static,
+    ) -> Pending<T> {
+        let id = group.into();
+        match group::check_name(group, "group").and(checked) {
+            Ok(()) => self.start(|_, router, reply| task(id, router, reply)),
             Err(error) => Pending::ready(Err(error)),
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{Consumer, ConsumerBuilder};
 use crate::base::Pending;
 use crate::group::assignor::Assignor;
+use crate::group::coordination::Locks;
 use crate::group::{GroupProtocol, GroupSettings, OffsetStore, Subscription};
 
 impl ConsumerBuilder {
@@ -83,9 +84,16 @@ impl ConsumerBuilder {
         self.with_group(|group| group.max_unacknowledged = count)
     }
 
-    /// Keeps the offsets in a store of your own, in place of Kafka.
+    /// Keeps the offsets in ZooKeeper, Consul or a store of your own, in place of Kafka.
     pub fn offset_store(self, store: impl OffsetStore) -> Self {
         self.with_group(|group| group.store = Some(Arc::new(store)))
+    }
+
+    /// Reads a partition only while it holds that partition's lock, and hands no record over once the lock
+    /// may have ended. With `assign` or `assign_all` in place of `subscribe`, the consumer takes each of
+    /// those partitions when its lock is free, and tells by [`Assigned`](crate::ConsumerEvent::Assigned).
+    pub fn locks(self, locks: impl Locks) -> Self {
+        self.with_group(|group| group.locks = Some(Arc::new(locks)))
     }
 
     /// Makes a member of the group. It is given once the topics are known to exist, and gets its

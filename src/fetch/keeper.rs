@@ -105,7 +105,8 @@ impl Keeper {
         if let Err(error) = self.group.step(turn) {
             self.shared.supply(|shelf| shelf.end(Err(error)));
         }
-        while let Some(duty) = self.group.next_duty(turn.alarm) {
+        self.watch_locks(turn);
+        while let Some(duty) = self.group.next_duty(turn) {
             self.carry_out(duty, turn);
             turn.cluster.turn_again();
         }
@@ -161,10 +162,14 @@ impl Keeper {
 
     /// A subscription takes effect once its topics are known to exist, and an unsubscription before it is over.
     fn follow_subscription(&mut self, turn: &mut Turn<'_>) {
-        let (Some((_, watches, since, _)), []) = (&self.proposed, &*self.unsubscribers) else { return };
-        let found = watches
-            .iter()
-            .map(|watch| Some(turn.cluster.find_topic(watch, 0, *since, turn.alarm)?.map(drop)));
+        let (Some((proposed, watches, since, _)), []) = (&self.proposed, &*self.unsubscribers) else {
+            return;
+        };
+        let found = watches.iter().map(|watch| {
+            Some(
+                turn.cluster.find_topic(watch, proposed.highest(watch.name()), *since, turn.alarm)?.map(drop),
+            )
+        });
         let Some(found) = found.collect::<Option<Result<(), Error>>>() else { return };
         let Some((subscription, _, _, then)) = self.proposed.take() else { return };
         if found.is_ok() {
@@ -208,6 +213,20 @@ impl Keeper {
         }
     }
 
+    /// The shelf judges the deadline, since the application may come to it first.
+    fn watch_locks(&mut self, turn: &mut Turn<'_>) {
+        if self.settings.locks.is_none() {
+            return;
+        }
+        let mut shelf = self.shared.shelf();
+        if std::mem::take(&mut shelf.has_lapsed) {
+            turn.cluster.surroundings.reached(Branch::LeaseLapsed);
+            self.group.lapse();
+        } else if shelf.deadline.is_some() {
+            shelf.deadline = self.group.deadline();
+        }
+    }
+
     /// Stops waiting for tokens and streams.
     fn let_go_unasked(&mut self) {
         self.shared.shelf().cursors.iter_mut().for_each(|cursor| cursor.held = false);
@@ -221,14 +240,15 @@ impl Keeper {
         match duty {
             Duty::Grant(partitions) if partitions.is_empty() => {}
             Duty::Grant(partitions) => self.shared.supply(|shelf| {
-                partitions.iter().for_each(|partition| {
-                    _ = shelf.assign(partition.clone(), self.shared.settings.start, true)
-                });
+                for partition in &partitions {
+                    let (start, token) = (self.shared.settings.start, self.group.token(partition));
+                    shelf.assign_locked(partition.clone(), start, true, token);
+                }
+                shelf.deadline = self.group.deadline();
                 shelf.notices.push_back(Notice::Assigned(partitions));
             }),
             Duty::Revoke(partitions) => self.revoke(slots_of(&partitions), Notice::Revoking, turn.alarm.now),
-            // A store of the user's own has no coordinator to refuse a commit that comes too late.
-            Duty::Doubt(partitions) if self.settings.store.is_none() => {
+            Duty::Doubt(partitions) if self.group.fences_commits() => {
                 turn.cluster.surroundings.reached(Branch::SessionInDoubt);
                 let slots = slots_of(&partitions);
                 self.shared

@@ -43,5 +43,6 @@ pub(crate) use once::{fetch_once, watermarks};
 pub use progress::{Ack, Progress};
 pub(crate) use settings::Settings;
 pub use settings::{ConsumerBuilder, OutOfRange, Start};
+pub(crate) use shared::check_partition;
 pub use streams::{PartitionStream, Partitions};
 pub(crate) use taker::Taker;

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::shared::{Shared, Then};
+use super::shared::{Shared, Then, check_partition};
 use super::{Consumer, Fetcher, Taker};
 use crate::base::{Error, Mailbox, Pending, Tether, TopicPartition, pending};
 use crate::cluster::Isolation;
-use crate::group::GroupSettings;
+use crate::group::{GroupSettings, Subscription};
 use crate::record::MAX_INFLATED_BYTES;
 
 /// Where to read from.
@@ -187,13 +187,23 @@ impl ConsumerBuilder {
         self,
         partitions: impl IntoIterator<Item = P>,
     ) -> Pending<Consumer> {
-        let partitions = partitions.into_iter().map(Into::into).collect();
+        let partitions: Vec<_> = partitions.into_iter().map(Into::into).collect();
+        if self.group.locks.is_some() {
+            let checked = partitions.iter().try_for_each(check_partition);
+            let topics = checked.and_then(|()| Subscription::of_names(partitions.iter().map(|it| &it.topic)));
+            return self
+                .build_and(|shared, then| shared.subscribe(topics.map(|it| it.by_hand(partitions)), then));
+        }
         self.build_and(|shared, then| shared.assign(partitions, shared.settings.start, true, then))
     }
 
     /// Makes a consumer of all of a topic's partitions. It is given once each has its starting
     /// offset. Partitions that are added later are read from their beginning.
     pub fn assign_all(self, topic: impl AsRef<str>) -> Pending<Consumer> {
+        if self.group.locks.is_some() {
+            let whole = Subscription::of_names([topic]).map(|it| it.by_hand([]));
+            return self.build_and(|shared, then| shared.subscribe(whole, then));
+        }
         self.build_and(|shared, then| shared.assign_all(topic.as_ref(), shared.settings.start, true, then))
     }
 

@@ -12,6 +12,9 @@ use crate::base::{
 };
 use crate::group::{Committed, Subscription};
 
+/// Where the count of alerts starts if there is a deadline to check, so that others pay nothing for that.
+const HAS_LOCKS: u64 = 1 << 63;
+
 pub(crate) struct Shared {
     pub(super) settings: Settings,
     pub(super) surroundings: Surroundings,
@@ -80,16 +83,30 @@ impl Then {
 
 impl Shared {
     pub(super) fn new(settings: Settings, surroundings: Surroundings) -> Arc<Self> {
-        let shelf = Mutex::new(Shelf::new(surroundings.host.seed(), settings.group.as_deref()));
-        Arc::new(Self { settings, surroundings, shelf, alerts: 0.into() })
+        let shelf = Shelf::new(surroundings.host.seed(), settings.group.as_deref());
+        let alerts = if shelf.has_locks { HAS_LOCKS } else { 0 };
+        Arc::new(Self { settings, surroundings, shelf: Mutex::new(shelf), alerts: alerts.into() })
     }
 
+    /// Every hand-over of records goes through here, so none comes after the locks' deadline.
     pub(super) fn shelf(&self) -> MutexGuard<'_, Shelf> {
-        lock(&self.shelf)
+        let mut shelf = lock(&self.shelf);
+        if shelf.deadline.take_if(|deadline| *deadline <= self.surroundings.host.uptime()).is_some() {
+            shelf.lapse();
+            self.alert();
+        }
+        shelf
     }
 
     #[inline]
     pub(crate) fn alerts(&self) -> u64 {
+        let alerts = self.alerts.load(Relaxed);
+        if alerts < HAS_LOCKS { alerts } else { self.alerts_by_now() }
+    }
+
+    #[cold]
+    fn alerts_by_now(&self) -> u64 {
+        drop(self.shelf());
         self.alerts.load(Relaxed)
     }
 
@@ -193,7 +210,7 @@ impl Shared {
     pub(super) fn subscribe(&self, subscription: Result<Subscription, Error>, then: Then) {
         let check = |shelf: &mut Shelf| {
             self.check_group()?;
-            let is_free = shelf.subscription.is_some() || !shelf.is_by_hand;
+            let is_free = shelf.subscription.as_ref().map_or(!shelf.is_by_hand, |it| !it.is_by_hand());
             Error::require(is_free, "subscription", "this consumer has had partitions assigned by hand")?;
             subscription.inspect(|new| shelf.subscription = Some(new.clone()))
         };
@@ -222,7 +239,7 @@ impl Shared {
     }
 }
 
-pub(super) fn check_partition(partition: &TopicPartition) -> Result<(), Error> {
+pub(crate) fn check_partition(partition: &TopicPartition) -> Result<(), Error> {
     check_topic_name(&partition.topic)?;
     Error::require(partition.partition >= 0, "partition", "partitions are numbered from 0")
 }

@@ -7,6 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::task::Waker;
+use std::time::Duration;
 
 use fastrand::Rng;
 
@@ -55,6 +56,10 @@ pub(super) struct Shelf {
     pub subscription: Option<Subscription>,
     pub is_by_hand: bool,
     has_group: bool,
+    pub has_locks: bool,
+    /// When the locks may end, on the host's clock, and whether that has been found passed.
+    pub deadline: Option<Duration>,
+    pub has_lapsed: bool,
     /// Whether the application has shown life since the fetcher last looked.
     pub active: bool,
     /// Partitions whose mark has not been committed.
@@ -151,6 +156,7 @@ impl Shelf {
         Self {
             lease_seed,
             has_group: group.is_some(),
+            has_locks: group.is_some_and(|group| group.locks.is_some()),
             until_commit: group.and_then(|group| group.commit_records).unwrap_or(usize::MAX),
             tracking_room: group
                 .map_or(isize::MAX, |group| group.max_unacknowledged.try_into().unwrap_or(isize::MAX)),
@@ -159,6 +165,7 @@ impl Shelf {
     }
 
     pub fn check_unsubscribed(&mut self) -> Result<(), Error> {
+        Error::require(!self.has_locks, "assignment", "with locks, name the partitions to the builder")?;
         let is_free = self.is_by_hand
             || self.subscription.is_none() && self.cursors.iter().all(|it| it.mode == Mode::Unassigned);
         self.is_by_hand = is_free;
@@ -167,6 +174,17 @@ impl Shelf {
 
     /// Assigns a partition under a new lease, or moves it if it is assigned already.
     pub fn assign(&mut self, partition: TopicPartition, start: Start, resumes: bool) -> Slot {
+        self.assign_locked(partition, start, resumes, 0)
+    }
+
+    /// `token` is that of its lock, or zero.
+    pub fn assign_locked(
+        &mut self,
+        partition: TopicPartition,
+        start: Start,
+        resumes: bool,
+        token: u64,
+    ) -> Slot {
         let slot = *self.slots.entry(partition).or_insert_with_key(|partition| {
             self.cursors.push(Cursor::new(partition.clone()));
             self.cursors.len() - 1
@@ -175,7 +193,7 @@ impl Shelf {
         self.seek(slot, start);
         if is_new {
             let mut rng = Rng::with_seed(self.lease_seed);
-            let lease = Lease { id: rng.u64(1..1 << 63), slot: slot as u32, era: 0 };
+            let lease = Lease { id: rng.u64(1..1 << 63), slot: slot as u32, era: 0, token };
             self.lease_seed = rng.get_seed();
             let cursor = &mut self.cursors[slot];
             (cursor.lease, cursor.paused) = (lease, false);
@@ -201,6 +219,17 @@ impl Shelf {
         cursor.mode = mode;
         let waker = cursor.stream.as_mut().and_then(|stream| stream.waker.take());
         self.to_wake.extend(waker);
+    }
+
+    /// Hands nothing more over, because other consumers may have the locks by now.
+    pub fn lapse(&mut self) {
+        for slot in 0..self.cursors.len() {
+            if self.cursors[slot].mode != Mode::Unassigned {
+                self.halt(slot, Mode::Revoking);
+                self.cursors[slot].in_doubt = true;
+            }
+        }
+        self.has_lapsed = true;
     }
 
     /// A mark that has not been committed stays, unless the caller forgets it.

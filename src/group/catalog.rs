@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use super::Turn;
 use super::assignor::Racks;
 use super::inquiry::Inquiry;
-use crate::base::{Backoff, Error, ErrorCode, Instant, Uuid, check_topic_name};
+use crate::base::{Backoff, Error, ErrorCode, Instant, TopicPartition, Uuid, check_topic_name};
 use crate::cluster::{Call, Metadata, Target, metadata_request};
 use crate::wire::metadata::{MetadataRequest, MetadataResponse};
 
@@ -21,6 +21,8 @@ const SEARCH: Backoff = Backoff { first: Duration::from_millis(50), longest: Dur
 pub struct Subscription {
     names: BTreeSet<Arc<str>>,
     pattern: Option<(String, Regex)>,
+    /// For a consumer that takes partitions by their locks alone: which, or all if there are none.
+    by_hand: Option<BTreeSet<TopicPartition>>,
 }
 
 impl Subscription {
@@ -38,14 +40,29 @@ impl Subscription {
         let names: BTreeSet<Arc<str>> = topics.into_iter().map(|name| name.as_ref().into()).collect();
         Error::require(!names.is_empty(), "subscription", "it names no topic")?;
         names.iter().try_for_each(|name| check_topic_name(name))?;
-        Ok(Self { names, pattern: None })
+        Ok(Self { names, pattern: None, by_hand: None })
+    }
+
+    /// Takes these partitions of its topics, or all if there are none, with no group to assign them.
+    pub(crate) fn by_hand(self, partitions: impl IntoIterator<Item = TopicPartition>) -> Self {
+        Self { by_hand: Some(partitions.into_iter().collect()), ..self }
+    }
+
+    pub(crate) fn is_by_hand(&self) -> bool {
+        self.by_hand.is_some()
+    }
+
+    /// The highest partition that a topic must have.
+    pub(crate) fn highest(&self, topic: &str) -> i32 {
+        let named = self.by_hand.iter().flatten().filter(|it| *it.topic == *topic);
+        named.map(|it| it.partition).max().unwrap_or(0)
     }
 
     pub(crate) fn of_pattern(pattern: &str) -> Result<Self, Error> {
         // It is tried alone first, so that a stray bracket cannot close the anchors' group.
         let whole = Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
         let whole = whole.map_err(|error| Error::setting("pattern", format!("{pattern:?}: {error}")))?;
-        Ok(Self { names: BTreeSet::new(), pattern: Some((pattern.into(), whole)) })
+        Ok(Self { names: BTreeSet::new(), pattern: Some((pattern.into(), whole)), by_hand: None })
     }
 }
 
@@ -86,6 +103,17 @@ impl Catalog {
         self.refresh();
     }
 
+    /// The partitions of a subscription by hand.
+    pub fn chosen(&self) -> Vec<TopicPartition> {
+        let all = self.topics.iter().flat_map(|(name, entry)| {
+            (0..entry.partitions.len() as i32).map(|index| TopicPartition::new(name.clone(), index))
+        });
+        match self.subscription.as_ref().and_then(|it| it.by_hand.as_ref()) {
+            Some(named) if !named.is_empty() => named.iter().cloned().collect(),
+            _ => all.collect(),
+        }
+    }
+
     pub fn set_others(&mut self, others: BTreeSet<Arc<str>>) {
         self.others = others;
     }
@@ -118,7 +146,7 @@ impl Catalog {
 
     /// A broker may lag, so a topic never shrinks, and one that goes missing is kept for `grace`.
     fn apply(&mut self, response: &MetadataResponse, now: Instant, grace: Duration) {
-        let Some(Subscription { names, pattern }) = &self.subscription else { return };
+        let Some(Subscription { names, pattern, .. }) = &self.subscription else { return };
         let racks: BTreeMap<i32, Arc<str>> =
             response.brokers.iter().filter_map(|it| Some((it.node_id, it.rack.as_deref()?.into()))).collect();
         let matches = |name: &str| pattern.as_ref().is_some_and(|(_, regex)| regex.is_match(name));

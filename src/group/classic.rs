@@ -268,7 +268,7 @@ impl Classic {
         if response.error_code != ErrorCode::NONE {
             return handle_refusal(response.error_code, common, turn);
         }
-        let Common { seat, settings, coordinator, catalog } = common;
+        let Common { seat, settings, coordinator, catalog, .. } = common;
         let (partitions, sizes) = formats::read_assignment(&response.assignment).map_err(|problem| {
             let words = format!("the leader's assignment cannot be read: {problem}");
             coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words))

@@ -10,10 +10,9 @@ use std::time::Duration;
 use super::Turn;
 use super::inquiry::Inquiry;
 use crate::base::{Address, Branch, Error, ErrorCode, Instant, Pending};
-use crate::cluster::{Call, Cluster, Metadata, RETRY, Target};
+use crate::cluster::{Cluster, Coordinated, RETRY};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::Request;
-use crate::wire::find_coordinator::{FindCoordinatorRequest, FindCoordinatorResponse};
 
 /// A member that cannot say goodbye is dropped when its session ends, so it does not try for long.
 pub(super) const FAREWELL: Duration = Duration::from_secs(3);
@@ -52,7 +51,7 @@ impl Coordinator {
             return Ok(None);
         }
         if self.known.is_none() {
-            let Some(found) = self.finding.poll(|| FindCoordinator(self.group.clone()), turn) else {
+            let Some(found) = self.finding.poll(|| Coordinated::Group(self.group.clone()), turn) else {
                 return Ok(None);
             };
             let found = found.inspect_err(|_| self.back_off(turn))?;
@@ -160,38 +159,5 @@ impl Coordinator {
             |route| Error::Connection { address: route.address.clone(), problem: problem() },
         );
         cluster.turn_again();
-    }
-}
-
-struct FindCoordinator(Arc<str>);
-
-impl Call for FindCoordinator {
-    type Request = FindCoordinatorRequest;
-    type Output = Address;
-
-    fn targets(&self) -> Vec<Target> {
-        vec![Target::Any]
-    }
-
-    fn request(&self, _: &[usize], _: &Metadata) -> FindCoordinatorRequest {
-        FindCoordinatorRequest {
-            key: self.0.to_string(),
-            key_type: 0,
-            coordinator_keys: vec![self.0.to_string()],
-        }
-    }
-
-    fn answer(&self, _: &[usize], response: FindCoordinatorResponse) -> Vec<Result<Address, Error>> {
-        let (code, message, host, port) = match response.coordinators.first() {
-            Some(it) => (it.error_code, &it.error_message, &it.host, it.port),
-            None => (response.error_code, &response.error_message, &response.host, response.port),
-        };
-        let code = if code == ErrorCode::NONE && host.is_empty() {
-            ErrorCode::COORDINATOR_NOT_AVAILABLE
-        } else {
-            code
-        };
-        let checked = Error::check(code, format_args!("group {:?}", self.0), message.as_deref());
-        vec![checked.map(|()| Address::new(host, port as u16))]
     }
 }

@@ -45,7 +45,7 @@ impl Lead {
         name: &str,
         members: Vec<Subscriber>,
         skips: bool,
-        Common { settings, coordinator, catalog, seat }: &Common,
+        Common { settings, coordinator, catalog, seat, .. }: &Common,
         now: Instant,
     ) -> Result<(Self, Vec<SyncGroupRequestAssignment>), Error> {
         let Some(assignor) = settings.assignors.iter().find(|assignor| assignor.name() == name) else {
@@ -53,11 +53,9 @@ impl Lead {
             return Err(coordinator.error(ErrorCode::INCONSISTENT_GROUP_PROTOCOL, Some(&words)));
         };
         let sizes = sizes(&topics_of(&members), catalog);
-        let known = sizes
-            .keys()
-            .filter_map(|name| Some((name.clone(), catalog.topics.get(name)?.partitions.clone())));
-        let group = GroupView { members, topics: known.collect() };
-        let (shares, withheld) = if skips { Default::default() } else { assign(&**assignor, &group)? };
+        let group = view(members, catalog);
+        let (shares, withheld) =
+            if skips { Default::default() } else { assign(&**assignor, &group, assignor.is_cooperative())? };
         let is_at_risk = withheld && group.members.iter().any(|member| member.instance_id.is_some());
         // Sizes that cannot be right make our own successor ask for the second round.
         let noted =
@@ -88,6 +86,14 @@ impl Lead {
     }
 }
 
+pub(super) fn view(members: Vec<Subscriber>, catalog: &Catalog) -> GroupView {
+    let known = topics_of(&members).into_iter().filter_map(|name| {
+        let partitions = catalog.topics.get(&name)?.partitions.clone();
+        Some((name, partitions))
+    });
+    GroupView { topics: known.collect(), members }
+}
+
 fn sizes<'a>(topics: impl IntoIterator<Item = &'a Arc<str>>, catalog: &Catalog) -> Sizes {
     let size = |name| catalog.topics.get(name).map_or(0, |entry| entry.partitions.len());
     topics.into_iter().map(|name| (name.clone(), size(name))).collect()
@@ -103,7 +109,11 @@ fn fault(assignor: &dyn Assignor, what: String) -> Error {
 }
 
 /// Each member's partitions, in the order of `group.members`, and whether any wait for a second round.
-fn assign(assignor: &dyn Assignor, group: &GroupView) -> Result<(Vec<Vec<TopicPartition>>, bool), Error> {
+pub(super) fn assign(
+    assignor: &dyn Assignor,
+    group: &GroupView,
+    withholds: bool,
+) -> Result<(Vec<Vec<TopicPartition>>, bool), Error> {
     let mut shares = guarded(assignor, || assignor.assign(group))?;
     if shares.len() != group.members.len() {
         return Err(fault(
@@ -124,7 +134,7 @@ fn assign(assignor: &dyn Assignor, group: &GroupView) -> Result<(Vec<Vec<TopicPa
     }
     // What another member still owns goes to nobody this time. It lets go and joins again (KIP-429).
     let mut withheld = false;
-    for (member, subscriber) in group.members.iter().enumerate().filter(|_| assignor.is_cooperative()) {
+    for (member, subscriber) in group.members.iter().enumerate().filter(|_| withholds) {
         for partition in &subscriber.owned {
             withheld |=
                 taker(&mut takers, partition).and_then(|it| it.take_if(|taker| *taker != member)).is_some();

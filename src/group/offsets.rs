@@ -20,7 +20,7 @@ use crate::wire::offset_fetch::{
 use crate::wire::{Request, by_topic};
 
 /// From the next version, OffsetCommit and OffsetFetch name topics by id alone.
-const LAST_WITH_NAMES: i16 = 9;
+pub(super) const LAST_WITH_NAMES: i16 = 9;
 
 /// A partition's stored offset: that of the next record to read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,33 +80,21 @@ impl Group {
         commits: impl FnOnce() -> Vec<Commit>,
         turn: &mut Turn<'_>,
     ) -> Option<Attempt<()>> {
-        let Common { settings, seat, coordinator, .. } = &mut self.common;
+        let Common { settings, seat, coordinator, warden, .. } = &mut self.common;
         if let Some(store) = &settings.store {
-            return Some(store::store(store.clone(), commits(), turn));
+            let session = warden.as_ref().and_then(|warden| warden.session()).cloned();
+            // Without its session, a store could not fence the commit.
+            if warden.is_some() && session.is_none() {
+                return None;
+            }
+            return Some(store::store(store.clone(), (settings.id.clone(), session), commits(), turn));
         }
         let (address, commits) = (coordinator.find(turn).transpose()?, commits());
-        let partitions = commits.iter().map(|Commit { partition, committed, topic_id, .. }| {
-            let entry = OffsetCommitRequestPartition {
-                partition_index: partition.partition,
-                committed_offset: committed.offset,
-                committed_leader_epoch: committed.leader_epoch.0,
-                committed_metadata: Some(committed.metadata.clone()),
-                ..Default::default()
-            };
-            ((&partition.topic, *topic_id), entry)
-        });
-        let topics = by_topic(partitions).map(|((name, topic_id), partitions)| OffsetCommitRequestTopic {
-            name: name.to_string(),
-            topic_id,
-            partitions,
-        });
         let request = OffsetCommitRequest {
-            group_id: settings.id.to_string(),
             generation_id_or_member_epoch: seat.generation,
             member_id: seat.member_id.clone(),
             group_instance_id: settings.instance_id.clone().filter(|_| !seat.member_id.is_empty()),
-            topics: topics.collect(),
-            ..Default::default()
+            ..commit_request(&settings.id, &commits)
         };
         let newest = if commits.iter().all(|commit| commit.topic_id != Uuid::ZERO) {
             i16::MAX
@@ -125,29 +113,11 @@ impl Group {
     ) -> Option<Attempt<Option<Committed>>> {
         let Common { settings, coordinator, .. } = &mut self.common;
         if let Some(store) = &settings.store {
-            return Some(store::load(store.clone(), partitions.to_vec(), turn));
+            return Some(store::load(store.clone(), settings.id.clone(), partitions.to_vec(), turn));
         }
         let address = coordinator.find(turn).transpose()?;
         let partitions: Vec<_> = partitions.iter().map(|(partition, _)| partition.clone()).collect();
-        let topics = || by_topic(partitions.iter().map(|it| (it.topic.to_string(), it.partition)));
-        let old =
-            topics().map(|(name, partition_indexes)| OffsetFetchRequestTopic { name, partition_indexes });
-        let new = topics().map(|(name, partition_indexes)| OffsetFetchRequestTopics {
-            name,
-            partition_indexes,
-            ..Default::default()
-        });
-        let group_id = settings.id.to_string();
-        let request = OffsetFetchRequest {
-            groups: vec![OffsetFetchRequestGroup {
-                group_id: group_id.clone(),
-                topics: Some(new.collect()),
-                ..Default::default()
-            }],
-            group_id,
-            topics: Some(old.collect()),
-            require_stable: true,
-        };
+        let request = fetch_request(&settings.id, &partitions);
         let (count, group) = (partitions.len(), settings.id.clone());
         let read = move |response| read_offsets(&group, &partitions, &response);
         Some(coordinator.attempt(address, (request, LAST_WITH_NAMES), count, code_of_fetch, read, turn))
@@ -167,6 +137,10 @@ impl Group {
             ErrorCode::STALE_MEMBER_EPOCH,
             ErrorCode::FENCED_MEMBER_EPOCH,
         ];
+        if let (Error::LockLost, Some(warden)) = (error, &mut self.common.warden) {
+            warden.oust();
+            return true;
+        }
         let is_in_doubt = !self.is_out() && error.code().is_some_and(|code| OF_MEMBERSHIP.contains(&code));
         self.common.seat.nudged |= is_in_doubt;
         is_in_doubt || error.is_retriable()
@@ -205,6 +179,48 @@ impl Coordinator {
     }
 }
 
+/// As from a consumer that is no member. The commits are in order.
+pub(super) fn commit_request(group: &str, commits: &[Commit]) -> OffsetCommitRequest {
+    let partitions = commits.iter().map(|Commit { partition, committed, topic_id, .. }| {
+        let entry = OffsetCommitRequestPartition {
+            partition_index: partition.partition,
+            committed_offset: committed.offset,
+            committed_leader_epoch: committed.leader_epoch.0,
+            committed_metadata: Some(committed.metadata.clone()),
+            ..Default::default()
+        };
+        ((&partition.topic, *topic_id), entry)
+    });
+    let topics = by_topic(partitions).map(|((name, topic_id), partitions)| OffsetCommitRequestTopic {
+        name: name.to_string(),
+        topic_id,
+        partitions,
+    });
+    OffsetCommitRequest { group_id: group.into(), topics: topics.collect(), ..Default::default() }
+}
+
+/// The partitions are in order.
+pub(super) fn fetch_request(group: &str, partitions: &[TopicPartition]) -> OffsetFetchRequest {
+    let topics = || by_topic(partitions.iter().map(|it| (it.topic.to_string(), it.partition)));
+    let old = topics().map(|(name, partition_indexes)| OffsetFetchRequestTopic { name, partition_indexes });
+    let new = topics().map(|(name, partition_indexes)| OffsetFetchRequestTopics {
+        name,
+        partition_indexes,
+        ..Default::default()
+    });
+    let group_id = group.to_owned();
+    OffsetFetchRequest {
+        groups: vec![OffsetFetchRequestGroup {
+            group_id: group_id.clone(),
+            topics: Some(new.collect()),
+            ..Default::default()
+        }],
+        group_id,
+        topics: Some(old.collect()),
+        require_stable: true,
+    }
+}
+
 pub(super) fn fail_all<T>(count: usize, error: &Error) -> Results<T> {
     (0..count).map(|_| Err(error.clone())).collect()
 }
@@ -225,7 +241,7 @@ fn code_of_fetch(response: &OffsetFetchResponse) -> ErrorCode {
     response.groups.first().map_or(response.error_code, |group| group.error_code)
 }
 
-fn read_commits(commits: &[Commit], response: &OffsetCommitResponse) -> Results<()> {
+pub(super) fn read_commits(commits: &[Commit], response: &OffsetCommitResponse) -> Results<()> {
     let names: BTreeMap<_, _> = commits.iter().map(|it| (it.topic_id, &*it.partition.topic)).collect();
     let answered = response.topics.iter().flat_map(|topic| {
         let name =
@@ -237,7 +253,7 @@ fn read_commits(commits: &[Commit], response: &OffsetCommitResponse) -> Results<
     })
 }
 
-fn read_offsets(
+pub(super) fn read_offsets(
     group: &Arc<str>,
     partitions: &[TopicPartition],
     response: &OffsetFetchResponse,

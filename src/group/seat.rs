@@ -104,6 +104,11 @@ impl Seat {
         self.valid_until = self.valid_until.max(until);
     }
 
+    /// A member that has no session with a coordinator is never in doubt of one.
+    pub fn set_coordinated(&mut self, is_coordinated: bool) {
+        self.valid_until = if is_coordinated { Instant::ZERO } else { Instant::NEVER };
+    }
+
     /// Says that the group is changing.
     pub fn expect_news(&mut self, interval: Duration, now: Instant) {
         self.eager_until = now + interval * 2;
@@ -129,7 +134,11 @@ impl Seat {
             self.leaving.clear();
             return Some(Duty::Lose(std::mem::take(&mut self.owned).into_iter().collect()));
         }
-        if !self.owned.is_empty() && !self.doubted && alarm.passed(self.valid_until) {
+        if !self.owned.is_empty()
+            && !self.doubted
+            && self.valid_until < Instant::NEVER
+            && alarm.passed(self.valid_until)
+        {
             (self.leaving, self.doubted) = (self.owned.clone(), true);
             return Some(Duty::Doubt(self.owned.iter().cloned().collect()));
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::OffsetStore;
 use super::assignor::{Assignor, CooperativeSticky, Range};
+use super::coordination::Locks;
 use crate::base::Error;
 
 /// How a group's members come to their partitions.
@@ -17,6 +18,9 @@ pub enum GroupProtocol {
     Classic,
     /// The broker assigns, and moves partitions with no pause for the others (KIP-848). It needs Kafka 4.0.
     Consumer,
+    /// Kafka has no part in it. The members enter a roster in the service that has their
+    /// [locks](crate::ConsumerBuilder::locks), and the oldest assigns, with its first [`Assignor`].
+    Roster,
 }
 
 #[derive(Clone)]
@@ -37,6 +41,7 @@ pub(crate) struct GroupSettings {
     pub ack_timeout: Duration,
     pub max_unacknowledged: usize,
     pub store: Option<Arc<dyn OffsetStore>>,
+    pub locks: Option<Arc<dyn Locks>>,
 }
 
 impl Default for GroupSettings {
@@ -57,30 +62,34 @@ impl Default for GroupSettings {
             ack_timeout: Duration::from_secs(300),
             max_unacknowledged: 100_000,
             store: None,
+            locks: None,
         }
     }
 }
 
 impl GroupSettings {
     pub fn check(mut self) -> Result<Self, Error> {
-        let fits = |name: &str| (1..=i16::MAX as usize).contains(&name.len());
-        let (rule, is_classic) =
-            ("it must have from 1 to 32,767 bytes", self.protocol == GroupProtocol::Classic);
-        Error::require(fits(&self.id), "group", rule)?;
-        Error::require(self.instance_id.as_deref().is_none_or(fits), "instance_id", rule)?;
-        Error::require(self.assignors.iter().all(|assignor| fits(assignor.name())), "assignor's name", rule)?;
+        let is_brokers = self.protocol == GroupProtocol::Consumer;
+        if self.protocol == GroupProtocol::Roster {
+            Error::require(self.locks.is_some(), "locks", "GroupProtocol::Roster needs them")?;
+            Error::require(self.instance_id.is_none(), "instance_id", "a roster has no static members")?;
+            self.assignors.push(Arc::new(CooperativeSticky));
+        }
+        check_name(&self.id, "group")?;
+        self.instance_id.iter().try_for_each(|id| check_name(id, "instance_id"))?;
+        self.assignors.iter().try_for_each(|assignor| check_name(assignor.name(), "assignor's name"))?;
         Error::require(
-            is_classic || self.assignors.is_empty(),
+            !is_brokers || self.assignors.is_empty(),
             "assignor",
             "under GroupProtocol::Consumer the broker assigns; use server_assignor",
         )?;
         Error::require(
-            !is_classic || self.server_assignor.is_none(),
+            is_brokers || self.server_assignor.is_none(),
             "server_assignor",
             "it needs GroupProtocol::Consumer",
         )?;
         Error::require(
-            is_classic || self.heartbeat_interval.is_none(),
+            !is_brokers || self.heartbeat_interval.is_none(),
             "heartbeat_interval",
             "under GroupProtocol::Consumer the broker sets it",
         )?;
@@ -125,6 +134,14 @@ impl GroupSettings {
     pub fn is_cooperative(&self) -> bool {
         self.assignors.iter().all(|assignor| assignor.is_cooperative())
     }
+}
+
+pub(crate) fn check_name(name: &str, setting: &'static str) -> Result<(), Error> {
+    Error::require(
+        (1..=i16::MAX as usize).contains(&name.len()),
+        setting,
+        "it must have from 1 to 32,767 bytes",
+    )
 }
 
 impl fmt::Debug for GroupSettings {

@@ -1,12 +1,13 @@
-//! Offsets that live in the user's own database.
+//! Offsets that live outside Kafka.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use super::coordination::{Answer, Calling, Session, Trouble};
 use super::offsets::fail_all;
 use super::{Attempt, Commit, Committed, Turn};
-use crate::base::{Errand, Error, Lease, TopicPartition};
-use crate::conn::Action;
+use crate::base::{Error, Lease, TopicPartition};
 
 /// Keeps a consumer's offsets in place of Kafka. `examples/sqlite_offsets.rs` has one.
 ///
@@ -22,23 +23,41 @@ pub trait OffsetStore: Send + Sync + 'static {
 
     /// Writes offsets.
     fn store(&self, request: StoreOffsets);
+
+    /// Whether it refuses a write from this [session](StoreOffsets::session) once that has lost the
+    /// partition's lock. If so, a consumer whose lease has run out still tries to commit.
+    fn is_fenced_by(&self, _: &dyn Session) -> bool {
+        false
+    }
 }
 
 /// A request to read offsets. Dropping it unanswered is a failure.
 #[derive(Debug)]
 pub struct LoadOffsets {
     partitions: Vec<(TopicPartition, Option<Lease>)>,
-    answer: Errand<Vec<Option<Committed>>>,
+    group: Arc<str>,
+    answer: Answer<Vec<Option<Committed>>>,
 }
 
 /// A request to write offsets. Dropping it unanswered is a failure.
-#[derive(Debug)]
 pub struct StoreOffsets {
     commits: Vec<Commit>,
-    answer: Errand<Vec<()>>,
+    group: Arc<str>,
+    session: Option<Arc<dyn Session>>,
+    answer: Answer<Vec<()>>,
 }
 
 impl LoadOffsets {
+    /// The consumer's group.
+    pub fn group(&self) -> &str {
+        &self.group
+    }
+
+    /// Fails, and says whether to try again. An error that is given to `answer` is final.
+    pub fn fail(self, trouble: Trouble) {
+        self.answer.give(Err(trouble));
+    }
+
     /// The partitions, each with the lease that begins now. There is none if the application only asks.
     pub fn partitions(&self) -> &[(TopicPartition, Option<Lease>)] {
         &self.partitions
@@ -47,7 +66,7 @@ impl LoadOffsets {
     /// Gives each partition's offset, in their order, with `None` where none is stored.
     pub fn answer(self, offsets: Result<Vec<Option<Committed>>, impl fmt::Display>) {
         let count = self.partitions.len();
-        self.answer.answer(offsets.map_err(|error| error.to_string()).and_then(|offsets| {
+        let checked = offsets.map_err(|error| error.to_string()).and_then(|offsets| {
             match offsets.iter().flatten().find(|committed| committed.offset < 0) {
                 _ if offsets.len() != count => {
                     Err(format!("it gave {} offsets for {count} partitions", offsets.len()))
@@ -55,11 +74,27 @@ impl LoadOffsets {
                 Some(negative) => Err(format!("it gave the negative offset {}", negative.offset)),
                 None => Ok(offsets),
             }
-        }));
+        });
+        self.answer.give(checked.map_err(Trouble::Final));
     }
 }
 
 impl StoreOffsets {
+    /// The consumer's group.
+    pub fn group(&self) -> &str {
+        &self.group
+    }
+
+    /// The session that holds the partitions' [locks](crate::ConsumerBuilder::locks), if it is an `S`.
+    pub fn session<S: Session>(&self) -> Option<Arc<S>> {
+        (self.session.clone()? as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    /// Fails, and says whether to try again. An error that is given to `answer` is final.
+    pub fn fail(self, trouble: Trouble) {
+        self.answer.give(Err(trouble));
+    }
+
     /// What to write.
     pub fn commits(&self) -> &[Commit] {
         &self.commits
@@ -67,38 +102,46 @@ impl StoreOffsets {
 
     /// Says whether all of them are written.
     pub fn answer(self, result: Result<(), impl fmt::Display>) {
-        self.answer.answer(result.map(|()| vec![(); self.commits.len()]));
+        let result = result.map_err(|error| Trouble::Final(error.to_string()));
+        self.answer.give(result.map(|()| vec![(); self.commits.len()]));
+    }
+}
+
+impl fmt::Debug for StoreOffsets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("StoreOffsets").field(&self.commits).finish()
     }
 }
 
 pub(super) fn load(
     store: Arc<dyn OffsetStore>,
+    group: Arc<str>,
     partitions: Vec<(TopicPartition, Option<Lease>)>,
     turn: &mut Turn<'_>,
 ) -> Attempt<Option<Committed>> {
-    start(partitions.len(), move |answer| store.load(LoadOffsets { partitions, answer }), turn)
+    start(partitions.len(), move |answer| store.load(LoadOffsets { partitions, group, answer }), turn)
 }
 
-pub(super) fn store(store: Arc<dyn OffsetStore>, commits: Vec<Commit>, turn: &mut Turn<'_>) -> Attempt<()> {
-    start(commits.len(), move |answer| store.store(StoreOffsets { commits, answer }), turn)
+pub(super) fn store(
+    store: Arc<dyn OffsetStore>,
+    (group, session): (Arc<str>, Option<Arc<dyn Session>>),
+    commits: Vec<Commit>,
+    turn: &mut Turn<'_>,
+) -> Attempt<()> {
+    start(commits.len(), move |answer| store.store(StoreOffsets { commits, group, session, answer }), turn)
 }
 
 fn start<T: Send + 'static>(
     count: usize,
-    call: impl FnOnce(Errand<Vec<T>>) + Send + 'static,
+    call: impl FnOnce(Answer<Vec<T>>) + Send + 'static,
     turn: &mut Turn<'_>,
 ) -> Attempt<T> {
-    let (job, mut result) = Errand::job(&turn.cluster.surroundings.signal, call);
-    turn.cluster.connections.actions().push_back(Action::Run(job));
-    let timeout = turn.cluster.settings.operation_timeout;
-    let deadline = turn.alarm.now + timeout;
+    let mut calling = Calling::start(call, turn.cluster.settings.operation_timeout, turn);
     Attempt(Box::new(move |_, turn| {
-        let late = || Err(Error::timed_out(timeout, Error::waiting("the offset store")));
-        let answered =
-            result.try_take().map(|result| result.map_err(|problem| Error::OffsetStore(problem.into())));
-        Some(match answered.or_else(|| turn.alarm.passed(deadline).then(late))? {
+        Some(match calling.poll(turn.alarm)? {
             Ok(results) => results.into_iter().map(Ok).collect(),
-            Err(error) => fail_all(count, &error),
+            Err(Trouble::Final(problem)) => fail_all(count, &Error::OffsetStore(problem.into())),
+            Err(trouble) => fail_all(count, &trouble.into()),
         })
     }))
 }

@@ -39,6 +39,8 @@ impl Release {
             Api::LeaveGroup => (0, [2, 4, 5, 5]),
             Api::SyncGroup => (0, [2, 5, 5, 5]),
             Api::ConsumerGroupHeartbeat => (0, [-1, -1, -1, 1]),
+            Api::DescribeGroups => (0, [2, 5, 5, 6]),
+            Api::ConsumerGroupDescribe => (0, [-1, -1, -1, 1]),
             Api::SaslHandshake => (0, [1, 1, 1, 1]),
             Api::SaslAuthenticate => (0, [0, 2, 2, 2]),
             Api::ApiVersions => (0, [2, 3, 4, 5]),

@@ -159,6 +159,8 @@ impl Cluster {
             Api::Heartbeat => self.answer(call, frame, Self::heartbeat),
             Api::LeaveGroup => self.answer(call, frame, Self::leave_group),
             Api::ConsumerGroupHeartbeat => self.answer(call, frame, Self::consumer_group_heartbeat),
+            Api::DescribeGroups => self.answer(call, frame, Self::describe_groups),
+            Api::ConsumerGroupDescribe => self.answer(call, frame, Self::consumer_group_describe),
             Api::OffsetCommit => self.answer(call, frame, Self::offset_commit),
             Api::OffsetFetch => self.answer(call, frame, Self::offset_fetch),
             Api::ApiVersions => self.answer(call, frame, Self::api_versions),

@@ -9,10 +9,11 @@ use fastrand::Rng;
 use futures_util::future::{Either, join_all, select};
 use kafka_sansio::assignor::{CooperativeSticky, RoundRobin, Sticky};
 use kafka_sansio::run_loop::Stopper;
-use kafka_sansio::sim::{CommitEntry, FaultKind, Release, Simulator};
+use kafka_sansio::sim::{FaultKind, Release, Simulator};
 use kafka_sansio::{ConsumerBuilder, Error, GroupProtocol, Message, Progress, TopicPartition};
 
 use super::members::{GroupHistory, Member};
+use super::registry::Registry;
 use super::workload::one_of;
 use super::world::{RECOVERY, Tally, configure, some_kinds};
 
@@ -29,6 +30,8 @@ struct World {
     /// Which assignor or protocol the group has.
     kind: u8,
     is_static: bool,
+    /// With locks: the service, and who assigns and keeps the offsets.
+    locks: Option<(Registry, Mix)>,
     /// Nothing goes wrong, so nothing may be repeated.
     is_calm: bool,
     healed: Arc<AtomicBool>,
@@ -36,16 +39,31 @@ struct World {
     crashes: Arc<AtomicU64>,
 }
 
-pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: &mut Rng) -> Tally {
+#[derive(Clone, Copy, PartialEq)]
+enum Mix {
+    KafkaWithItsOffsets,
+    Kafka,
+    Roster,
+    ByHand,
+}
+
+/// When, which, what, and whether its sender had given up on it.
+type Commit = (Duration, TopicPartition, i64, bool);
+
+pub async fn drive(sim: &Simulator, mut topics: Vec<String>, release: Release, rng: &mut Rng) -> Tally {
     sim.cluster(|cluster| {
         cluster.set_group_timing(Duration::from_millis(one_of(&[500, 3000], rng)), Duration::from_secs(12))
     });
+    let mix = (rng.u8(..3) == 0)
+        .then(|| one_of(&[Mix::KafkaWithItsOffsets, Mix::Kafka, Mix::Roster, Mix::Roster, Mix::ByHand], rng));
+    topics.truncate(if mix == Some(Mix::ByHand) { 1 } else { usize::MAX });
     let world = World {
+        locks: mix.map(|mix| (Registry::new(sim, rng.u64(..)), mix)),
         sim: sim.clone(),
         topics,
         history: Arc::default(),
         kind: rng.u8(..if release == Release::V4_4 { 9 } else { 5 }),
-        is_static: release > Release::V2_1 && rng.u8(..4) == 0,
+        is_static: release > Release::V2_1 && mix != Some(Mix::Roster) && rng.u8(..4) == 0,
         is_calm: rng.u8(..5) == 0,
         healed: Arc::default(),
         over: Stopper::new(),
@@ -53,7 +71,8 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: 
     };
     let members: Vec<_> =
         (0..rng.usize(2..=4)).map(|seat| sim.spawn(world.clone().keep_seat(seat, rng.fork()))).collect();
-    let (feeding, watching) = (sim.spawn(world.clone().feed(rng.fork())), sim.spawn(world.clone().watch()));
+    let (feeding, watching) =
+        (sim.spawn(world.clone().feed(rng.fork())), sim.spawn(world.clone().watch(rng.fork())));
     let keeps_records =
         |kind| !world.is_calm && (FaultKind::TRANSIENT.contains(&kind) || kind == FaultKind::FinalError);
     sim.disturb(&some_kinds(keeps_records, rng), Duration::from_secs(rng.u64(10..=30))).await;
@@ -70,7 +89,7 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: 
     let stopping = async { (join_all(members).await, watching.await) };
     sim.timeout(RECOVERY, stopping).await.expect("the members have not stopped");
     let history = world.history.lock().unwrap();
-    sim.cluster(|cluster| check(&history, cluster.commits(), world.is_calm));
+    check(&history, &world.commits(), world.is_calm);
     Tally {
         sent: ends.values().sum::<i64>() as usize,
         read: history.finished.len(),
@@ -100,9 +119,30 @@ impl World {
         ends
     }
 
-    async fn watch(self) {
+    /// It also causes the lock service's faults.
+    async fn watch(self, mut rng: Rng) {
+        let unreliability = one_of(&[0.0, 0.02, 0.2], &mut rng);
         while self.over.unless_stopped(self.sim.sleep(Duration::from_millis(100))).await.is_some() {
             self.history.lock().unwrap().owned();
+            let Some((registry, _)) = &self.locks else { continue };
+            let (is_stormy, mut state) = (!self.is_calm && !self.healed.load(Relaxed), registry.state());
+            state.unreliability = if is_stormy { unreliability } else { 0.0 };
+            if is_stormy && rng.u8(..) == 0 {
+                state.down_until = self.sim.now() + Duration::from_millis(rng.u64(..12_000));
+            }
+        }
+    }
+
+    fn commits(&self) -> Vec<Commit> {
+        match &self.locks {
+            Some((registry, mix)) if *mix != Mix::KafkaWithItsOffsets => registry.state().commits.clone(),
+            _ => self.sim.cluster(|cluster| {
+                cluster
+                    .commits()
+                    .iter()
+                    .map(|it| (it.at, it.partition.clone(), it.offset, it.is_late))
+                    .collect()
+            }),
         }
     }
 
@@ -111,13 +151,18 @@ impl World {
         let count = self.sim.cluster(|cluster| {
             self.topics.iter().map(|topic| cluster.partitions(topic) as usize).sum::<usize>()
         });
-        let is_committed = |(partition, end): (&TopicPartition, &i64)| {
-            let has_it = |commit: &CommitEntry| commit.partition == *partition && commit.offset == *end;
-            self.sim.cluster(|cluster| cluster.commits().iter().rev().any(has_it))
+        let is_committed = || {
+            let commits = self.commits();
+            ends.iter()
+                .all(|end| commits.iter().rev().any(|(_, partition, offset, _)| (partition, offset) == end))
         };
-        while self.history.lock().unwrap().owned().len() < count || !ends.iter().all(is_committed) {
+        while self.history.lock().unwrap().owned().len() < count || !is_committed() {
             self.sim.sleep(Duration::from_millis(500)).await;
         }
+    }
+
+    fn mix(&self) -> Option<Mix> {
+        self.locks.as_ref().map(|(_, mix)| *mix)
     }
 
     fn configure(&self, builder: ConsumerBuilder, seat: usize, rng: &mut Rng) -> ConsumerBuilder {
@@ -129,7 +174,13 @@ impl World {
                 .max_unacknowledged(one_of(&[5, 1000], rng))
                 .commit_records(one_of(&[3, 1000], rng));
         let builder = if self.is_static { builder.instance_id(format!("seat-{seat}")) } else { builder };
+        let builder = match self.locks.clone() {
+            None => builder,
+            Some((registry, Mix::KafkaWithItsOffsets)) => builder.locks(registry),
+            Some((registry, _)) => builder.locks(registry.clone()).offset_store(registry),
+        };
         match self.kind {
+            _ if self.mix() == Some(Mix::Roster) => builder.group_protocol(GroupProtocol::Roster),
             0 => builder,
             1 => builder.assignor(RoundRobin),
             2 => builder.assignor(Sticky),
@@ -151,6 +202,11 @@ impl World {
                 process.spawn(self.clone().live(process.clone(), seat, stopper.clone(), rng.fork()));
             let lifetime = async {
                 self.sim.sleep(Duration::from_millis(rng.u64(..25_000))).await;
+                // Only a member with locks knows, without running, that its time is up.
+                if self.locks.is_some() && !self.is_calm && !self.healed.load(Relaxed) && rng.bool() {
+                    process.freeze(Duration::from_millis(rng.u64(..15_000)));
+                    self.sim.sleep(Duration::from_millis(rng.u64(..20_000))).await;
+                }
                 if self.healed.load(Relaxed) {
                     std::future::pending().await
                 }
@@ -176,7 +232,9 @@ impl World {
         let own = run.stopper();
         sim.spawn(async move { (stopper.stopped().await, own.stop()) });
         let builder = self.configure(run.client().consumer(), seat, &mut rng);
-        let consumer = if rng.u8(..4) == 0 {
+        let consumer = if self.mix() == Some(Mix::ByHand) {
+            builder.assign_all(&self.topics[0])
+        } else if rng.u8(..4) == 0 {
             builder.subscribe_pattern("topic-.*")
         } else {
             builder.subscribe(&self.topics)
@@ -193,10 +251,10 @@ impl World {
     }
 }
 
-fn check(history: &GroupHistory, commits: &[CommitEntry], is_calm: bool) {
+fn check(history: &GroupHistory, commits: &[Commit], is_calm: bool) {
     let (mut finished, mut marks) =
         (history.finished.iter().peekable(), BTreeMap::<_, (BTreeSet<i64>, i64, i64)>::new());
-    for CommitEntry { at, partition, offset, is_late, .. } in commits {
+    for (at, partition, offset, is_late) in commits {
         while let Some((partition, offset, _)) = finished.next_if(|(.., finished_at)| finished_at <= at) {
             let (done, prefix, _) = marks.entry(partition).or_default();
             assert!(

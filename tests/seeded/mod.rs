@@ -6,5 +6,6 @@ pub mod checker;
 pub mod group_world;
 pub mod history;
 pub mod members;
+pub mod registry;
 pub mod workload;
 pub mod world;

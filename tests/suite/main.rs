@@ -18,6 +18,7 @@ mod connections;
 mod consumer;
 mod groups;
 mod idempotence;
+mod locks;
 mod message_sets;
 mod metadata;
 mod offsets;

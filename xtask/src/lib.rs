@@ -7,4 +7,5 @@ pub mod members;
 pub mod mutants;
 pub mod release;
 pub mod seeds;
+pub mod services;
 pub mod shell;

@@ -39,6 +39,9 @@ pub struct Process(pub Child);
 /// A new topic that is being fed, and the members of a new group that read it. Both have one name.
 pub struct Crowd {
     pub name: String,
+    /// Whether a group counts as settled though some members have no partition.
+    pub has_standbys: bool,
+    paused: BTreeSet<usize>,
     brokers: String,
     processes: BTreeMap<usize, (Process, JoinHandle<()>)>,
     count: usize,
@@ -72,8 +75,12 @@ pub fn build_franz_go() -> Result<()> {
 impl Process {
     /// Sends a signal, named as `kill` names it, and waits for the end. Returns whether that was a success.
     pub fn end(&mut self, signal: &str) -> Result<bool> {
-        shell::output(Command::new("kill").args(["-s", signal, &self.0.id().to_string()]))?;
+        self.signal(signal)?;
         Ok(self.0.wait()?.success())
+    }
+
+    fn signal(&self, signal: &str) -> Result<()> {
+        shell::output(Command::new("kill").args(["-s", signal, &self.0.id().to_string()])).map(drop)
     }
 }
 
@@ -86,9 +93,17 @@ impl Drop for Process {
 impl Crowd {
     /// `ours` is the program of our own member, which also feeds.
     pub fn start(ours: &Path, brokers: &str) -> Result<Self> {
-        let (name, (processes, count, heard)) =
+        let (name, (processes, count, heard, has_standbys, paused)) =
             (format!("test-{:016x}", fastrand::u64(..)), Default::default());
-        let mut crowd = Self { name: name.clone(), brokers: brokers.into(), processes, count, heard };
+        let mut crowd = Self {
+            name: name.clone(),
+            brokers: brokers.into(),
+            processes,
+            count,
+            heard,
+            has_standbys,
+            paused,
+        };
         crowd.spawn(Command::new(ours).args([brokers, &name]))?;
         crowd.wait_until("the feeder has not begun", |heard| heard.fed.len() > 20 * PARTITIONS)?;
         Ok(crowd)
@@ -119,6 +134,12 @@ impl Crowd {
         Ok(succeeded)
     }
 
+    /// Freezes a member, or lets it go on.
+    pub fn pause(&mut self, reader: usize, pauses: bool) -> Result<()> {
+        _ = if pauses { self.paused.insert(reader) } else { self.paused.remove(&reader) };
+        self.processes.get(&reader).context("it has ended")?.0.signal(if pauses { "STOP" } else { "CONT" })
+    }
+
     /// Waits until every partition is being read by one member alone, and every member has one.
     pub fn settle(&self) -> Result<()> {
         thread::sleep(CALM);
@@ -127,7 +148,12 @@ impl Crowd {
             let shares = BTreeSet::from_iter(recent.map(|it| (it.partition, it.reader)));
             let readers = BTreeSet::from_iter(shares.iter().map(|(_, reader)| reader));
             shares.iter().map(|(partition, _)| *partition).eq(0..PARTITIONS)
-                && readers.into_iter().eq(self.processes.keys().skip(1))
+                && (self.has_standbys
+                    || readers.into_iter().eq(self
+                        .processes
+                        .keys()
+                        .skip(1)
+                        .filter(|it| !self.paused.contains(it))))
         })
     }
 

@@ -110,9 +110,10 @@ const MUTANTS: &[[&str; 4]] = &[
     [
         "a cooperative leader takes no second round",
         "group/leader.rs",
-        ".filter(|_| assignor.is_cooperative())",
-        ".take(0)",
+        ".filter(|_| withholds)",
+        ".filter(|_| withholds).take(0)",
     ],
+    ["a lease outlasts its session", "group/warden.rs", "timeout / 5 * 4", "timeout * 2"],
 ];
 
 pub fn run() -> Result<()> {

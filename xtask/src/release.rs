@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::shell::{cache, output, root};
+use crate::shell::{cache, conda_package, output, root};
 
 /// The newest release that the client is tested against.
 pub const NEWEST: &str = "4.4.0";
@@ -28,9 +28,8 @@ impl Release {
         if !release.home.join("libs").exists() {
             release.download()?;
         }
-        if release.uses_zookeeper() && !cache().join("jdk8").exists() {
-            let create = ["create", "-y", "-q", "-c", "conda-forge", "openjdk=8", "-p"];
-            output(Command::new("micromamba").args(create).arg(cache().join("jdk8")))?;
+        if release.uses_zookeeper() {
+            conda_package("jdk8", "openjdk=8")?;
         }
         Ok(release)
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 
@@ -13,6 +14,20 @@ pub fn root() -> &'static Path {
 /// Where downloads, built peers and cluster state are kept between runs.
 pub fn cache() -> PathBuf {
     std::env::var_os("KSIO_CACHE").map_or_else(|| std::env::temp_dir().join("kafka-sansio"), PathBuf::from)
+}
+
+/// The folder of a package from conda-forge, which is installed unless it is in the cache under `name`.
+pub fn conda_package(name: &str, package: &str) -> Result<PathBuf> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let (_turn, folder) = (TURN.lock(), cache().join(name));
+    if !folder.exists() {
+        output(
+            Command::new("micromamba")
+                .args(["create", "-y", "-q", "-c", "conda-forge", package, "-p"])
+                .arg(&folder),
+        )?;
+    }
+    Ok(folder)
 }
 
 /// Runs a program to its end, with its output shown.

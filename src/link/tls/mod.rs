@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use connector::TlsConnector;
-#[cfg(feature = "oidc")]
+#[cfg(any(feature = "consul", feature = "oidc"))]
 pub(crate) use connector::provider;
 use material::Identity;
 use rustls::pki_types::CertificateDer;
@@ -109,7 +109,7 @@ impl Tls {
         Ok(Self(Source::Parts(Parts { roots: Some(Arc::new(roots)), checks_name: true, identity: None })))
     }
 
-    #[cfg(feature = "oidc")]
+    #[cfg(any(feature = "consul", feature = "oidc"))]
     pub(crate) fn roots(&self) -> &[CertificateDer<'static>] {
         match &self.0 {
             Source::Parts(Parts { roots: Some(roots), .. }) => &roots.certificates,

@@ -13,6 +13,7 @@ use super::{code_of, duration};
 use crate::base::{ErrorCode, Instant};
 use crate::sim::Cluster;
 use crate::sim::serve::{Call, Served, Waiting};
+use crate::wire::describe_groups::{DescribedGroup, DescribedGroupMember};
 use crate::wire::heartbeat::{HeartbeatRequest, HeartbeatResponse};
 use crate::wire::join_group::{JoinGroupRequest, JoinGroupResponse, JoinGroupResponseMember};
 use crate::wire::leave_group::{LeaveGroupRequest, LeaveGroupResponse, MemberIdentity, MemberResponse};
@@ -70,6 +71,34 @@ impl Member {
 impl Classic {
     pub fn size(&self) -> usize {
         self.members.len()
+    }
+
+    pub fn description(&self) -> DescribedGroup {
+        let members = self.members.iter().map(|(id, member)| DescribedGroupMember {
+            member_id: id.clone(),
+            group_instance_id: member.join.group_instance_id.clone(),
+            member_metadata: member.metadata(&self.protocol).cloned().unwrap_or_default(),
+            member_assignment: member.assignment.clone(),
+            ..Default::default()
+        });
+        let state = match self.stage {
+            _ if self.members.is_empty() => "Empty",
+            Stage::Stable => "Stable",
+            Stage::Preparing(_) => "PreparingRebalance",
+            Stage::Completing(_) => "CompletingRebalance",
+        };
+        DescribedGroup {
+            group_state: state.into(),
+            protocol_type: self
+                .members
+                .values()
+                .next()
+                .map(|it| it.join.protocol_type.clone())
+                .unwrap_or_default(),
+            protocol_data: self.protocol.clone(),
+            members: members.collect(),
+            ..Default::default()
+        }
     }
 
     pub fn reload(&mut self, now: Instant) {

@@ -1,6 +1,7 @@
 //! The group coordinator. One broker at a time has every group, and its state survives a move.
 
 mod classic;
+mod describe;
 mod offsets;
 mod server_side;
 

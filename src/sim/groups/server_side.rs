@@ -9,11 +9,11 @@ use super::duration;
 use crate::base::{ErrorCode, Instant, Uuid, millis};
 use crate::sim::Cluster;
 use crate::sim::serve::Call;
-use crate::wire::by_topic;
 use crate::wire::consumer_group_heartbeat::{
     Assignment, ConsumerGroupHeartbeatRequest as Heartbeat, ConsumerGroupHeartbeatResponse,
     ConsumerGroupHeartbeatResponseTopicPartitions as TopicPartitions,
 };
+use crate::wire::{by_topic, consumer_group_describe as describe};
 
 /// The epoch of a static member that has gone for a while.
 const AWAY: i32 = -2;
@@ -70,6 +70,39 @@ impl Member {
 impl ServerSide {
     pub fn size(&self) -> usize {
         self.members.len()
+    }
+
+    pub fn description(&self, cluster: &Cluster) -> describe::DescribedGroup {
+        let list = |partitions: &Partitions| describe::ConsumerGroupDescribeResponseAssignment {
+            topic_partitions: Vec::from_iter(by_topic(partitions.iter().copied()).map(
+                |(topic_id, partitions)| {
+                    let topic_name = cluster.topic_name("", topic_id).unwrap_or_default();
+                    describe::ConsumerGroupDescribeResponseTopicPartitions {
+                        topic_id,
+                        topic_name,
+                        partitions,
+                    }
+                },
+            )),
+        };
+        let members = self.members.iter().map(|(id, member)| describe::Member {
+            member_id: id.clone(),
+            instance_id: member.instance_id.clone(),
+            member_epoch: member.epoch,
+            subscribed_topic_names: member.topics.clone(),
+            assignment: list(&member.assigned),
+            target_assignment: list(&member.target),
+            ..Default::default()
+        });
+        let is_stable = self.members.values().all(|member| member.assigned == member.target);
+        describe::DescribedGroup {
+            group_state: if is_stable { "Stable" } else { "Reconciling" }.into(),
+            group_epoch: self.epoch,
+            assignment_epoch: self.epoch,
+            assignor_name: "uniform".into(),
+            members: members.collect(),
+            ..Default::default()
+        }
     }
 
     pub fn reload(&mut self, expires_at: Instant) {

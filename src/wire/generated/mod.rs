@@ -1,11 +1,13 @@
 // Written by `cargo xtask codegen`. Do not edit.
 
 pub mod api_versions;
+pub mod consumer_group_describe;
 pub mod consumer_group_heartbeat;
 pub mod create_topics;
 pub mod delete_records;
 pub mod delete_topics;
 pub mod describe_configs;
+pub mod describe_groups;
 pub mod fetch;
 pub mod find_coordinator;
 pub mod heartbeat;
@@ -36,6 +38,7 @@ pub enum Api {
     Heartbeat = 12,
     LeaveGroup = 13,
     SyncGroup = 14,
+    DescribeGroups = 15,
     SaslHandshake = 17,
     ApiVersions = 18,
     CreateTopics = 19,
@@ -45,6 +48,7 @@ pub enum Api {
     DescribeConfigs = 32,
     SaslAuthenticate = 36,
     ConsumerGroupHeartbeat = 68,
+    ConsumerGroupDescribe = 69,
 }
 
 #[doc(hidden)]
@@ -61,6 +65,7 @@ impl Api {
         Self::Heartbeat,
         Self::LeaveGroup,
         Self::SyncGroup,
+        Self::DescribeGroups,
         Self::SaslHandshake,
         Self::ApiVersions,
         Self::CreateTopics,
@@ -70,6 +75,7 @@ impl Api {
         Self::DescribeConfigs,
         Self::SaslAuthenticate,
         Self::ConsumerGroupHeartbeat,
+        Self::ConsumerGroupDescribe,
     ];
 
     pub fn versions(self) -> std::ops::RangeInclusive<i16> {
@@ -85,6 +91,7 @@ impl Api {
             Self::Heartbeat => 0..=4,
             Self::LeaveGroup => 0..=5,
             Self::SyncGroup => 0..=5,
+            Self::DescribeGroups => 0..=6,
             Self::SaslHandshake => 0..=1,
             Self::ApiVersions => 0..=5,
             Self::CreateTopics => 0..=7,
@@ -94,6 +101,7 @@ impl Api {
             Self::DescribeConfigs => 0..=4,
             Self::SaslAuthenticate => 0..=2,
             Self::ConsumerGroupHeartbeat => 0..=1,
+            Self::ConsumerGroupDescribe => 0..=1,
         }
     }
 
@@ -110,6 +118,7 @@ impl Api {
             Self::Heartbeat => 4,
             Self::LeaveGroup => 4,
             Self::SyncGroup => 4,
+            Self::DescribeGroups => 5,
             Self::SaslHandshake => 32767,
             Self::ApiVersions => 3,
             Self::CreateTopics => 5,
@@ -119,6 +128,7 @@ impl Api {
             Self::DescribeConfigs => 4,
             Self::SaslAuthenticate => 2,
             Self::ConsumerGroupHeartbeat => 0,
+            Self::ConsumerGroupDescribe => 0,
         }
     }
 
@@ -135,6 +145,7 @@ impl Api {
             Self::Heartbeat => visitor.visit::<heartbeat::HeartbeatRequest>(),
             Self::LeaveGroup => visitor.visit::<leave_group::LeaveGroupRequest>(),
             Self::SyncGroup => visitor.visit::<sync_group::SyncGroupRequest>(),
+            Self::DescribeGroups => visitor.visit::<describe_groups::DescribeGroupsRequest>(),
             Self::SaslHandshake => visitor.visit::<sasl_handshake::SaslHandshakeRequest>(),
             Self::ApiVersions => visitor.visit::<api_versions::ApiVersionsRequest>(),
             Self::CreateTopics => visitor.visit::<create_topics::CreateTopicsRequest>(),
@@ -145,6 +156,9 @@ impl Api {
             Self::SaslAuthenticate => visitor.visit::<sasl_authenticate::SaslAuthenticateRequest>(),
             Self::ConsumerGroupHeartbeat => {
                 visitor.visit::<consumer_group_heartbeat::ConsumerGroupHeartbeatRequest>()
+            }
+            Self::ConsumerGroupDescribe => {
+                visitor.visit::<consumer_group_describe::ConsumerGroupDescribeRequest>()
             }
         }
     }

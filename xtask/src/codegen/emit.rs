@@ -55,6 +55,10 @@ pub fn index(requests: &[(&str, Message)]) -> String {
 }
 
 fn structure(out: &mut String, name: &str, fields: &[Field]) -> Result<()> {
+    // A common structure may be used in several places.
+    if out.contains(&format!("pub struct {name} {{")) {
+        return Ok(());
+    }
     let (mut members, mut defaults, mut derives_default) = (String::new(), String::new(), true);
     for field in fields {
         let (member, default) = (field.name.to_snake_case(), default(field));

@@ -26,6 +26,7 @@ const APIS: &[&str] = &[
     "Heartbeat",
     "LeaveGroup",
     "SyncGroup",
+    "DescribeGroups",
     "SaslHandshake",
     "ApiVersions",
     "CreateTopics",
@@ -35,6 +36,7 @@ const APIS: &[&str] = &[
     "DescribeConfigs",
     "SaslAuthenticate",
     "ConsumerGroupHeartbeat",
+    "ConsumerGroupDescribe",
 ];
 
 /// The last release that defines the versions and fields which 4.0 dropped.

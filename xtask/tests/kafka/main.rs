@@ -7,6 +7,7 @@ mod scenarios;
 #[allow(dead_code, reason = "part of it is for the simulator")]
 mod seeded;
 
+mod coordination;
 mod embedded;
 mod groups;
 mod interop;

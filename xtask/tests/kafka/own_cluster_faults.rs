@@ -57,6 +57,10 @@ impl<R: Runtime> Host for Watched<R> {
         SystemHost.unix_millis()
     }
 
+    fn uptime(&self) -> Duration {
+        SystemHost.uptime()
+    }
+
     fn seed(&self) -> u64 {
         SystemHost.seed()
     }

@@ -3,10 +3,12 @@
 use std::process::Command;
 use std::time::Duration;
 
+use kafka_sansio::coordination::ZooKeeper;
 use kafka_sansio::tokio::connect;
-use kafka_sansio::{Client, Compression, Config, ConsumerEvent, Message, Start};
+use kafka_sansio::wire::offset_fetch::{OffsetFetchRequest, OffsetFetchRequestTopic};
+use kafka_sansio::{Client, Compression, Config, ConsumerEvent, GroupProtocol, Message, Start};
 
-use crate::others::kcat;
+use crate::others::{ask, kcat};
 use crate::own_cluster::with_release;
 use crate::scenarios::{assert_says, numbers, offsets, read_all, take, values};
 
@@ -34,6 +36,7 @@ fn old_releases_take_records_give_them_back_and_keep_offsets() {
                 let client = connect(config.wait_for_topics(Duration::from_millis(300))).await.unwrap();
                 refusals(&client, since).await;
                 commits(&client, since([0, 9])).await;
+                all_in_zookeeper(&client, &bed.bootstrap).await;
                 if !since([0, 10]) {
                     let unstated = Config::new(&bed.bootstrap).connect_timeout(Duration::from_secs(1));
                     assert_says(connect(unstated).await.unwrap_err(), &["broker_version"]);
@@ -131,4 +134,25 @@ async fn commits(client: &Client, has_groups: bool) {
     {
         assert!(!matches!(event, ConsumerEvent::Records(_)), "a record was repeated");
     }
+}
+
+/// On the cluster's own ZooKeeper, which is 3.4. The oldest OffsetFetch makes a broker read the classic path.
+async fn all_in_zookeeper(client: &Client, brokers: &str) {
+    let zookeeper = ZooKeeper::new("127.0.0.1:29142");
+    assert_eq!(zookeeper.brokers(None).await.unwrap(), brokers);
+    let builder = client.consumer().group("z").group_protocol(GroupProtocol::Roster);
+    let mut member =
+        builder.locks(zookeeper.clone()).offset_store(zookeeper.clone()).subscribe(["gzip"]).await.unwrap();
+    for record in take(&mut member, 1001).await.iter().skip(999) {
+        member.progress().commit_mark(record).await.unwrap();
+    }
+    member.close().await.unwrap();
+    assert_eq!(
+        (zookeeper.members("z").await.unwrap(), client.describe_group("z").await.unwrap()),
+        (vec![], None)
+    );
+    let topics = Some(vec![OffsetFetchRequestTopic { name: "gzip".into(), partition_indexes: vec![0] }]);
+    let response =
+        ask(brokers, 0, &OffsetFetchRequest { group_id: "z".into(), topics, ..Default::default() });
+    assert_eq!(response.topics[0].partitions[0].committed_offset, 1001);
 }

@@ -1,0 +1,120 @@
+//! `ksio groups migrate`.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, bail, ensure};
+use kafka_sansio::{Client, Committed, TopicPartition};
+
+use crate::stores::{Place, ServiceOptions, Store};
+use crate::{Connection, table, warn};
+
+#[derive(clap::Args)]
+pub struct Options {
+    group: String,
+    #[command(flatten)]
+    connection: Connection,
+    /// Where the offsets are: kafka, zookeeper=HOST:PORT[/CHROOT] or consul=URL
+    #[arg(long, value_name = "STORE", value_parser = Place::parse)]
+    from: Place,
+    /// Where to copy them, in the same form
+    #[arg(long, value_name = "STORE", value_parser = Place::parse)]
+    to: Place,
+    /// The group to copy them to [default: the same]
+    #[arg(long, value_name = "GROUP")]
+    to_group: Option<String>,
+    /// Only this topic; it may be repeated [default: every topic]
+    #[arg(short, long)]
+    topic: Vec<String>,
+    /// The source holds the last offset that was consumed, and not the next one
+    #[arg(long)]
+    from_last_consumed: bool,
+    /// The destination is to hold the last offset that was consumed
+    #[arg(long)]
+    to_last_consumed: bool,
+    /// Show what would be written, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    services: ServiceOptions,
+}
+
+pub async fn run(options: Options) -> Result<()> {
+    let Options { group, from, to, services, dry_run, .. } = &options;
+    let to_group = options.to_group.as_ref().unwrap_or(group);
+    ensure!((from, group) != (to, to_group), "the source and the destination are the same");
+    let client = options.connection.open().await?;
+    let (source, destination) = (from.open(&client, services)?, to.open(&client, services)?);
+    // A group that keeps its offsets elsewhere may still have its members in Kafka.
+    let kafka = Store::Kafka(client.clone());
+    let mut places = vec![(&source, from, group), (&destination, to, to_group)];
+    places.extend([group, to_group].map(|group| (&kafka, &Place::Kafka, group)));
+    for (store, place, group) in places {
+        if let members @ [first, ..] = &*store.members(group).await? {
+            let words = format!(
+                "group {group:?} has {} live member(s) in {place}, such as {first}: stop them first",
+                members.len()
+            );
+            ensure!(*dry_run, words);
+            warn(words);
+            break;
+        }
+    }
+    let copies = read(&source, partitions(&client, &options.topic).await?, &options).await?;
+    ensure!(!copies.is_empty(), "group {group:?} has no offsets in {from} for the cluster's partitions");
+    let replaced = destination
+        .offsets(to_group, copies.iter().map(|(partition, _)| partition.clone()).collect())
+        .await?;
+    let rows = copies.iter().zip(replaced).map(|((partition, new), old)| {
+        let old = old.map_or("-".into(), |old| old.offset.to_string());
+        [partition.topic.to_string(), partition.partition.to_string(), old, new.offset.to_string()]
+    });
+    table::print(["TOPIC", "PARTITION", "WAS", "BECOMES"], rows.collect())?;
+    let count = copies.len();
+    if !dry_run {
+        destination.set_offsets(to_group, copies).await?;
+    }
+    Ok(writeln!(
+        io::stdout(),
+        "{} {count} offset(s) from {from} to {to}",
+        if *dry_run { "would copy" } else { "copied" }
+    )?)
+}
+
+async fn partitions(client: &Client, names: &[String]) -> Result<Vec<TopicPartition>> {
+    let mut topics = if names.is_empty() { client.list_topics().await? } else { Vec::new() };
+    for name in std::collections::BTreeSet::from_iter(names) {
+        topics.push(client.describe_topic(name).await?);
+    }
+    Ok(topics
+        .iter()
+        .flat_map(|topic| topic.partitions.iter().map(|it| (&topic.name, it.partition).into()))
+        .collect())
+}
+
+/// The offsets as they are to be written.
+async fn read(
+    source: &Store,
+    partitions: Vec<TopicPartition>,
+    options: &Options,
+) -> Result<Vec<(TopicPartition, Committed)>> {
+    let (stored, mut copies) = (source.offsets(&options.group, partitions.clone()).await?, Vec::new());
+    let shift = i64::from(options.from_last_consumed) - i64::from(options.to_last_consumed);
+    for (partition, committed) in
+        partitions.into_iter().zip(stored).filter_map(|(it, stored)| Some((it, stored?)))
+    {
+        if !committed.metadata.is_empty() && options.to != Place::Kafka {
+            warn(format_args!("{} keeps no metadata, so that of {partition} is left behind", options.to));
+        }
+        match committed.offset.checked_add(shift) {
+            _ if shift == 0 => copies.push((partition, committed)),
+            Some(-1) => {
+                warn(format_args!("nothing of {partition} has been consumed, so no offset is written for it"))
+            }
+            Some(offset) => {
+                copies.push((partition, Committed::new(offset).with_metadata(committed.metadata)))
+            }
+            None => bail!("the offset of {partition} is too large"),
+        }
+    }
+    Ok(copies)
+}
