@@ -105,15 +105,15 @@ async fn read(
         if !committed.metadata.is_empty() && options.to != Place::Kafka {
             warn(format_args!("{} keeps no metadata, so that of {partition} is left behind", options.to));
         }
-        match committed.offset.checked_add(shift) {
-            _ if shift == 0 => copies.push((partition, committed)),
-            Some(-1) => {
-                warn(format_args!("nothing of {partition} has been consumed, so no offset is written for it"))
-            }
+        let least = if options.to_last_consumed && options.to != Place::Kafka { -1 } else { 0 };
+        match committed.offset.checked_add(shift).filter(|offset| *offset >= least) {
+            Some(_) if shift == 0 => copies.push((partition, committed)),
             Some(offset) => {
                 copies.push((partition, Committed::new(offset).with_metadata(committed.metadata)))
             }
-            None => bail!("the offset of {partition} is too large"),
+            None => {
+                bail!("{partition} has the offset {}, which {} cannot take so", committed.offset, options.to)
+            }
         }
     }
     Ok(copies)

@@ -5,9 +5,9 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use kafka_sansio::{ClientEvent, ClientEvents, Compression, Message, Producer, ProducerBuilder, Topic};
+use kafka_sansio::{ClientEvent, ClientEvents, Compression, Message, ProducerBuilder, Topic, Transaction};
 
-use crate::{Connection, json};
+use crate::{Connection, connect, json};
 
 /// Room for the largest record that the producer takes, in base64.
 const LONGEST_LINE: u64 = 128 << 20;
@@ -40,16 +40,28 @@ pub struct Options {
 
 pub async fn run(mut options: Options) -> Result<()> {
     options.key_delimiter = options.key_delimiter.map(|delimiter| delimiter.replace("\\t", "\t"));
-    let client = options.connection.open().await?;
-    let producer =
-        options.compression.into_iter().fold(client.producer(), ProducerBuilder::compression).build()?;
-    let topic = options.topic.as_ref().map(|name| producer.topic(name));
+    let properties = options.connection.properties()?;
+    let client = connect(&properties).await?;
+    let builder = options.compression.into_iter().fold(client.producer(), ProducerBuilder::compression);
+    let (open, transaction): (Box<Open>, _) = if properties.effective()?["transactional.id"].is_empty() {
+        let producer = builder.build()?;
+        (Box::new(move |name| producer.topic(name)), None)
+    } else {
+        let producer = builder.build_transactional().await?;
+        let transaction = producer.begin().await?;
+        (Box::new(move |name| producer.topic(name)), Some(transaction))
+    };
+    let topic = options.topic.as_deref().map(&open);
     if let Some(topic) = &topic {
         topic.ready().await?;
     }
-    let read = Sender { options, producer, topic, others: BTreeMap::new(), empty_lines: 0 }
+    let read = Sender { options, open, topic, others: BTreeMap::new(), empty_lines: 0 }
         .send_input(client.events())
         .await;
+    let read = match transaction {
+        Some(transaction) => conclude(transaction, read).await,
+        None => read,
+    };
     // What came before a bad line is still sent, and its failures are not hidden behind that line's.
     match (read, client.close().await) {
         (Err(error), Err(undelivered)) => Err(error.context(undelivered)),
@@ -57,9 +69,19 @@ pub async fn run(mut options: Options) -> Result<()> {
     }
 }
 
+async fn conclude(mut transaction: Transaction, read: Result<()>) -> Result<()> {
+    match (read, transaction.failure()) {
+        (Ok(()), _) => Ok(transaction.commit().await?),
+        (Err(error), None) => Err(error.context("nothing was written")),
+        (Err(error), Some(cause)) => Err(error.context(format!("nothing was written: {cause}"))),
+    }
+}
+
+type Open = dyn Fn(&str) -> Topic;
+
 struct Sender {
     options: Options,
-    producer: Producer,
+    open: Box<Open>,
     topic: Option<Topic>,
     /// The topics that lines of JSON have named.
     others: BTreeMap<String, Topic>,
@@ -127,7 +149,7 @@ impl Sender {
             None => self
                 .others
                 .entry(named.context("it has no `topic`, and -t was not given")?)
-                .or_insert_with_key(|name| self.producer.topic(name)),
+                .or_insert_with_key(|name| (self.open)(name)),
         };
         Ok(topic.enqueue(self.options.partition.into_iter().fold(message, Message::partition)).await?)
     }

@@ -2,7 +2,6 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
-use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use crate::base::{Host, Instant};
@@ -21,8 +20,15 @@ impl Host for SystemHost {
     }
 
     fn uptime(&self) -> Duration {
-        static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
-        ORIGIN.elapsed()
+        // Unlike the usual one, this clock goes on while the machine is suspended.
+        #[cfg(all(target_os = "linux", feature = "burst-clock"))]
+        return rustix::time::clock_gettime(rustix::time::ClockId::Boottime).try_into().unwrap_or_default();
+        #[cfg(not(all(target_os = "linux", feature = "burst-clock")))]
+        {
+            static ORIGIN: std::sync::LazyLock<std::time::Instant> =
+                std::sync::LazyLock::new(std::time::Instant::now);
+            ORIGIN.elapsed()
+        }
     }
 
     fn seed(&self) -> u64 {

@@ -67,8 +67,8 @@ pub mod wire;
 
 pub use admin::{BrokerDescription, ClusterDescription, NewTopic, PartitionDescription, TopicDescription};
 pub use base::{
-    Address, ClientEvent, ClientEvents, Error, ErrorCode, Lease, Limiter, Malformed, NodeId, Outcome,
-    PartitionProblem, Pending, TopicPartition, Uuid, check_topic_name, sanitize_topic_name,
+    Address, ClientEvent, ClientEvents, Error, ErrorCode, GroupOffsets, Lease, Limiter, Malformed, NodeId,
+    Outcome, PartitionProblem, Pending, TopicPartition, Uuid, check_topic_name, sanitize_topic_name,
 };
 pub use cluster::{Isolation, TimedOffset};
 pub use engine::client::Client;
@@ -86,7 +86,8 @@ pub use link::Socks5;
 #[cfg(feature = "tls")]
 pub use link::Tls;
 pub use produce::{
-    Acks, Delivery, FlushError, Partitioner, Producer, ProducerBuilder, SendError, Stored, Topic, Undelivered,
+    Acks, Delivery, FlushError, Partitioner, Producer, ProducerBuilder, Remedy, SendError, Stored, Topic,
+    Transaction, TransactionError, TransactionalProducer, Undelivered,
 };
 pub use record::{
     Compression, Data, Header, Headers, Message, OwnedRecord, Record, Records, RecordsIter, TimestampType,
@@ -121,4 +122,5 @@ pub use sasl::Sasl;
 #[doc = include_str!("../docs/run-loops.md")]
 #[doc = include_str!("../docs/security.md")]
 #[doc = include_str!("../docs/simulation.md")]
+#[doc = include_str!("../docs/transactions.md")]
 struct Manual;

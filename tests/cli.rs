@@ -155,3 +155,15 @@ fn a_group_resumes_after_what_was_printed_and_commits_and_leaves_on_a_signal() {
         assert_eq!(left, (Some(1), 0));
     }
 }
+
+#[test]
+fn with_a_transactional_id_all_of_the_input_is_written_or_none() {
+    let (_broker, brokers) = broker();
+    let produce = |input: &str| ksio(&brokers, "produce -t a --json -X transactional.id=x", input);
+    let lines = "{\"value\": \"no\"}\n".repeat(100_000);
+    assert!(produce(&format!("{lines}oops")).unwrap_err().contains("nothing was written: line 100001"));
+    let large = format!("{{\"value\": \"{}\"}}", "x".repeat(2 << 20));
+    assert!(produce(&format!("{lines}{large}")).unwrap_err().contains("too large"));
+    produce("{\"value\": \"yes\"}").unwrap();
+    assert_eq!(ksio(&brokers, "consume -t a -e", "").unwrap(), "yes\n");
+}

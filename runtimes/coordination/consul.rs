@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use ureq::tls::{ClientCert, PemItem, PrivateKey, parse_pem};
 
 use super::{
-    Write, answer_load, answer_store, escape, partitions_of, path_of, read_offset, unfenced, writes_of,
+    Readings, Write, all_of, answer_load, answer_store, escape, partitions_of, path_of, read_offset,
+    unfenced, writes_of,
 };
 use crate::base::{Error, Pending, TopicPartition, pending};
 use crate::group::coordination::{Answer, Locks, Session, Trouble};
@@ -95,9 +96,9 @@ impl Consul {
         Ok(Self { identity, agent: Arc::default(), ..self })
     }
 
-    /// What a group has stored for each of `partitions`.
+    /// What a group has stored for each of `partitions`. It may be -1, which no consumer takes.
     pub fn offsets(&self, group: &str, partitions: Vec<TopicPartition>) -> Pending<Vec<Option<i64>>> {
-        self.apart(group, move |consul, group| consul.read(group, &partitions))
+        self.apart(group, move |consul, group| all_of(consul.read(group, &partitions)?))
     }
 
     /// Writes a group's offsets, whether it has [live members](Self::members) or not.
@@ -108,7 +109,9 @@ impl Consul {
     /// The sessions that hold any of a group's locks.
     pub fn members(&self, group: &str) -> Pending<Vec<String>> {
         self.apart(group, |consul, group| {
-            let locks = consul.tree(&consul.folder(group, "locks"))?;
+            let folder = consul.folder(group, "locks");
+            consul.check_readable(&[&format!("{folder}/")])?;
+            let locks = consul.tree(&folder)?;
             let holders = locks.values().filter_map(holder).map(String::from);
             Ok(BTreeSet::from_iter(holders).into_iter().collect())
         })
@@ -151,7 +154,13 @@ impl Consul {
             ),
             error => Trouble::Passing(self.says(error)),
         })?;
-        let words = || self.says(format_args!("{status}: {:.300}", text.trim()));
+        let words = || {
+            let answer = serde_json::from_str::<Value>(&text).unwrap_or_default();
+            let first = &answer["Errors"][0];
+            let key = first["OpIndex"].as_u64().and_then(|index| body[index as usize]["KV"]["Key"].as_str());
+            let problem = first["What"].as_str().unwrap_or(text.trim());
+            self.says(format_args!("{}: {problem:.300}", key.unwrap_or(status.as_str())))
+        };
         match status.as_u16() {
             200 => serde_json::from_str(&text)
                 .map(Some)
@@ -183,19 +192,26 @@ impl Consul {
         entries.ok_or_else(|| Trouble::Passing(self.says(format_args!("it will not read {folder}"))))
     }
 
-    fn read(&self, group: &str, partitions: &[TopicPartition]) -> Result<Vec<Option<i64>>, Trouble> {
+    /// A tree leaves out the keys that the token may not read, as if they did not exist. A check does not.
+    fn check_readable(&self, keys: &[&String]) -> Result<(), Trouble> {
+        keys.chunks(OPERATIONS).try_for_each(|part| {
+            self.transact(part.iter().map(|key| json!({ "Verb": "check-index", "Key": key, "Index": 1 })))
+                .map(drop)
+        })
+    }
+
+    fn read(&self, group: &str, partitions: &[TopicPartition]) -> Result<Readings, Trouble> {
         let folder = self.folder(group, "offsets");
-        // Consul leaves out the keys that a token may not read, and that would look like no offset.
-        self.transact([json!({ "Verb": "check-not-exists", "Key": format!("{folder}/") })])?;
-        let entries = self.tree(&folder)?;
-        let offsets = partitions.iter().map(|partition| {
-            let key = path_of(&folder, partition);
+        let (keys, entries) =
+            (Vec::from_iter(partitions.iter().map(|it| path_of(&folder, it))), self.tree(&folder)?);
+        self.check_readable(&Vec::from_iter(keys.iter().filter(|key| !entries.contains_key(*key))))?;
+        let offsets = keys.iter().map(|key| {
             let value = entries
-                .get(&key)
+                .get(key)
                 .map(|entry| BASE64_STANDARD.decode(entry["Value"].as_str().unwrap_or_default()));
-            value.map(|bytes| read_offset(&bytes.unwrap_or_default(), self.says(&key))).transpose()
+            value.map(|bytes| read_offset(&bytes.unwrap_or_default(), self.says(key))).transpose()
         });
-        offsets.collect()
+        Ok(offsets.collect())
     }
 
     fn write(&self, group: &str, writes: &[Write], session: Option<&ConsulSession>) -> Result<(), Trouble> {

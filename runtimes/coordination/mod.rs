@@ -26,26 +26,30 @@ fn path_of(folder: &str, partition: &TopicPartition) -> String {
     format!("{folder}/{}/{}", escape(&partition.topic), partition.partition)
 }
 
+/// What a store holds for each partition, or why that cannot be read.
+type Readings = Vec<Result<Option<i64>, String>>;
+
 /// An offset is decimal text. `place` names it for an error.
-fn read_offset(bytes: &[u8], place: impl std::fmt::Display) -> Result<i64, Trouble> {
+fn read_offset(bytes: &[u8], place: impl std::fmt::Display) -> Result<i64, String> {
     let text = String::from_utf8_lossy(bytes);
-    let offset = text.trim().parse().ok().filter(|offset| *offset >= 0);
+    let offset = text.trim().parse().ok().filter(|offset| *offset >= -1);
     offset.ok_or_else(|| {
-        Trouble::Final(format!(
-            "{place} holds {:?}, which is not an offset",
-            text.chars().take(40).collect::<String>()
-        ))
+        format!("{place} holds {:?}, which is not an offset", text.chars().take(40).collect::<String>())
     })
+}
+
+fn all_of(readings: Readings) -> Result<Vec<Option<i64>>, Trouble> {
+    readings.into_iter().collect::<Result<_, _>>().map_err(Trouble::Final)
 }
 
 fn partitions_of(request: &LoadOffsets) -> Vec<TopicPartition> {
     request.partitions().iter().map(|(partition, _)| partition.clone()).collect()
 }
 
-fn answer_load(request: LoadOffsets, offsets: Result<Vec<Option<i64>>, Trouble>) {
-    match offsets {
-        Ok(offsets) => {
-            request.answer(Ok::<_, &str>(offsets.into_iter().map(|it| it.map(Committed::new)).collect()))
+fn answer_load(request: LoadOffsets, readings: Result<Readings, Trouble>) {
+    match readings {
+        Ok(readings) => {
+            request.answer_each(readings.into_iter().map(|it| it.map(|it| it.map(Committed::new))))
         }
         Err(trouble) => request.fail(trouble),
     }
@@ -64,8 +68,8 @@ fn writes_of(request: &StoreOffsets) -> Result<Vec<Write>, Trouble> {
 
 fn unfenced(offsets: impl IntoIterator<Item = (TopicPartition, i64)>) -> Result<Vec<Write>, Trouble> {
     let writes = offsets.into_iter().map(|(partition, offset)| match offset {
-        0.. => Ok((partition, offset, None)),
-        _ => Err(Trouble::Final(format!("the offset for {partition} is negative"))),
+        -1.. => Ok((partition, offset, None)),
+        _ => Err(Trouble::Final(format!("the offset for {partition} is below -1"))),
     });
     writes.collect()
 }

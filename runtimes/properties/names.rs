@@ -22,10 +22,8 @@ const ALIASES: [(&str, &str); 3] = [
 ];
 
 /// To go on without one of these would break a promise that the program relies on.
-const REFUSED: [(&str, &str); 2] = [
-    ("transactional.id", "there are no transactional producers yet"),
-    ("config.providers", "${...} is not replaced; put the values in its place"),
-];
+const REFUSED: [(&str, &str); 1] =
+    [("config.providers", "${...} is not replaced; put the values in its place")];
 
 /// How the names of serializers' and schema registries' properties begin.
 const OF_SERIALIZERS: &str = "\
@@ -74,7 +72,7 @@ const UNUSED: &str = "\
     ssl.engine.location ssl.keymanager.algorithm ssl.protocol ssl.provider ssl.providers \
     ssl.secure.random.implementation ssl.sigalgs.list ssl.trustmanager.algorithm statistics.interval.ms \
     sticky.partitioning.linger.ms topic.blacklist topic.metadata.refresh.fast.cnt \
-    topic.metadata.refresh.fast.interval.ms topic.metadata.refresh.sparse transaction.timeout.ms \
+    topic.metadata.refresh.fast.interval.ms topic.metadata.refresh.sparse \
     transaction.two.phase.commit.enable zookeeper.connect";
 
 fn known() -> impl Iterator<Item = (&'static str, &'static str)> {

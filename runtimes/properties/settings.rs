@@ -69,6 +69,8 @@ pub(super) const SETTINGS: &[Setting] = &[
     },
     custom(&["compression.gzip.level"], |config, text| set_level(config, text, Some("gzip"))),
     custom(&["compression.zstd.level"], |config, text| set_level(config, text, Some("zstd"))),
+    field!("transactional.id" => presets.producer.transactional_id),
+    field!("transaction.timeout.ms" => presets.producer.transaction_timeout),
     field!("linger.ms" "queue.buffering.max.ms" => presets.producer.linger),
     field!("batch.size" => presets.producer.batch_bytes),
     field!("batch.num.messages" => presets.producer.batch_records),

@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::shift::{Shift, first};
 use super::verdict::Next;
 use super::{Failed, Handled, RunLoop, Stopped};
-use crate::base::Error;
+use crate::base::{Error, TopicPartition};
 use crate::fetch::{Consumer, ConsumerEvent};
-use crate::record::Records;
+use crate::record::{Record, Records};
 use crate::runtimes::driver::BoxFuture;
 
 impl RunLoop {
@@ -70,6 +70,12 @@ impl RunLoop {
     }
 }
 
+pub(super) fn records_of(
+    chunks: &[Records],
+) -> Box<dyn Iterator<Item = (&TopicPartition, Record<'_>)> + Send + '_> {
+    Box::new(chunks.iter().flat_map(|chunk| std::iter::repeat(chunk.topic_partition()).zip(chunk)))
+}
+
 struct Batch<'a> {
     shift: &'a Shift,
     chunks: Vec<Records>,
@@ -112,14 +118,19 @@ impl Batch<'_> {
         let (progress, _busy) = (&shift.progress, shift.busy());
         self.keep(|records| progress.holds(records.lease()));
         while !self.chunks.is_empty() && !self.is_refused {
-            let (handled, chunks) = (handler(&self.chunks).await, &self.chunks);
-            let records =
-                chunks.iter().flat_map(|chunk| std::iter::repeat(chunk.topic_partition()).zip(chunk));
+            let chunks = &*self.chunks;
             let is_wanted = || chunks.iter().all(|records| progress.is_reading(records.lease()));
-            match shift
-                .follow(handled, attempt, Box::new(records) as Box<dyn Iterator<Item = _> + Send>, is_wanted)
-                .await?
-            {
+            let next = match &shift.producer {
+                Some(producer) => shift.transact(producer, (chunks, attempt), handler, is_wanted).await?,
+                None => {
+                    Some(shift.follow(handler(chunks).await, attempt, records_of(chunks), is_wanted).await?)
+                }
+            };
+            let Some(next) = next else {
+                self.keep(|records| progress.is_reading(records.lease()));
+                continue;
+            };
+            match next {
                 Next::Again => attempt += 1,
                 Next::Halt if shift.stopper.is_stopped() => self.is_refused = true,
                 // The partitions that are going are left to their next owner, and the others are tried again.

@@ -18,6 +18,7 @@
 //! ```
 
 mod batches;
+mod exactly_once;
 mod in_order;
 mod keyed;
 mod shift;
@@ -39,6 +40,7 @@ pub use verdict::{Failure, Handled, Verdict};
 use super::driver::{BoxFuture, Runtime};
 use crate::base::{Error, TopicPartition};
 use crate::engine::Client;
+use crate::produce::TransactionalProducer;
 
 /// A client, and how to run a handler on one of its consumers. Each adapter's `run_loop` function makes one,
 /// with the client's driver on a thread of its own, so that heartbeats go on though a handler blocks.
@@ -53,6 +55,7 @@ pub struct RunLoop {
     policy: Policy,
     hooks: Hooks,
     stop_when: Option<BoxFuture<()>>,
+    producer: Option<TransactionalProducer>,
 }
 
 struct Policy {
@@ -114,6 +117,7 @@ impl RunLoop {
             policy,
             hooks: Hooks::default(),
             stop_when: None,
+            producer: None,
         }
     }
 

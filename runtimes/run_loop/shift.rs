@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use super::{Failed, Policy, RunLoop, Stopped, Stopper};
 use crate::base::{Error, Pending, TopicPartition, lock, pending};
 use crate::fetch::{Consumer, ConsumerEvent, PartitionStream, Progress};
-use crate::produce::Topic;
+use crate::produce::{Topic, TransactionalProducer};
 use crate::runtimes::driver::{BoxFuture, Runtime};
 
 /// The part of a [`Runtime`] that a loop needs, with its type erased.
@@ -54,6 +54,7 @@ pub(super) struct Shift {
     pub policy: Policy,
     pub progress: Progress,
     pub dead_letters: Option<Topic>,
+    pub producer: Option<TransactionalProducer>,
     pub handled: AtomicU64,
     pub dead: AtomicU64,
     /// How often a handler has been done without commit.
@@ -98,10 +99,17 @@ impl RunLoop {
     where
         F: Future<Output = Result<(), Error>>,
     {
-        let Self { client, executor, stopper, policy, hooks, stop_when } = self;
-        progress.flush_before_commits();
+        let Self { client, executor, stopper, policy, hooks, stop_when, producer } = self;
+        if producer.is_some() {
+            progress.leave_to_transactions()
+        } else {
+            progress.flush_before_commits()
+        }
         let dead_letters = (policy.dead_letters.as_ref())
-            .map(|name| client.producer().build().map(|it| it.topic(name)))
+            .map(|name| match &producer {
+                Some(producer) => Ok(producer.topic(name)),
+                None => client.producer().build().map(|it| it.topic(name)),
+            })
             .transpose()
             .map_err(|cause| Failed { cause, stopped: Stopped::default() })?;
         if let Some(asked) = stop_when {
@@ -116,6 +124,7 @@ impl RunLoop {
             policy,
             progress,
             dead_letters,
+            producer,
             handled,
             dead,
             passes,

@@ -124,10 +124,12 @@ impl Shift {
             letter.timestamp = None;
             tickets.push(topic.enqueue_with_ticket(letter).await?);
         }
+        let count = tickets.len() as u64;
         for ticket in tickets {
             ticket.await?;
-            self.dead.fetch_add(1, Relaxed);
         }
+        // In a transaction they count once it is committed.
+        self.dead.fetch_add(if self.producer.is_some() { 0 } else { count }, Relaxed);
         Ok(())
     }
 }

@@ -22,7 +22,7 @@ branches! {
     ConnectTimedOut RequestTimedOut DeposedBrokerLeft Throttled Reauthenticated CredentialsFailed
     MetadataHedged LaggingBrokerDoubted BackToBootstrap LeaderHintTaken
     CallRetried CallTimedOut
-    BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded BatchOvertaken BufferFull
+    BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded BatchOvertaken TransactionEpochBumped BufferFull
     SessionLost FetchRetried PrefetchFull OffsetOutOfRange TruncationFound TopicRecreated FollowerChosen FollowerLeft
     SlowStreamDropped CoordinatorMoved CoordinatorSilent MemberExpelled MemberRenewed SessionInDoubt ApplicationStalled
     CommitRetried OffsetLoadRetried LockSessionEnded LockSessionReplaced LeaseLapsed

@@ -112,6 +112,15 @@ pub enum Error {
     /// Records that were produced have failed unnoticed, so the input that they came from is not committed.
     #[error("marks are not committed, because records that were produced before them were not delivered")]
     OutputLost,
+    /// A transactional producer was given a record between transactions.
+    #[error("no transaction is open")]
+    NoTransaction,
+    /// A record's transaction is being aborted, for this cause if it was not asked for.
+    #[error("its transaction was aborted{}", .0.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default())]
+    Aborted(Option<Arc<Error>>),
+    /// What `?` makes of a [`TransactionError`](crate::TransactionError).
+    #[error("{problem}")]
+    Transaction { problem: Arc<str>, cause: Arc<Error> },
     /// A run loop's handler panicked, or could not handle a record and had nowhere to put it.
     #[error("the handler failed{}: {problem}", at.as_ref().map(|(partition, offset)| format!(" at offset {offset} of {partition}")).unwrap_or_default())]
     Handler { at: Option<(TopicPartition, i64)>, problem: Arc<str> },
@@ -146,7 +155,9 @@ impl Error {
     pub fn code(&self) -> Option<ErrorCode> {
         match self {
             Self::Broker { code, .. } => Some(*code),
-            Self::TimedOut { cause, .. } | Self::Delivery { cause, .. } => cause.code(),
+            Self::TimedOut { cause, .. } | Self::Delivery { cause, .. } | Self::Transaction { cause, .. } => {
+                cause.code()
+            }
             Self::Partition { problem, .. } => match &**problem {
                 PartitionProblem::Failed(cause) => cause.code(),
                 _ => None,

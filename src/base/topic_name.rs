@@ -37,3 +37,12 @@ pub fn sanitize_topic_name(text: &str) -> String {
         _ => text.chars().map(|c| if is_legal(c) { c } else { '_' }).take(LONGEST).collect(),
     }
 }
+
+/// For the name of a group or the like, which goes on the wire as a string.
+pub(crate) fn check_name(name: &str, setting: &'static str) -> Result<(), Error> {
+    Error::require(
+        (1..=i16::MAX as usize).contains(&name.len()),
+        setting,
+        "it must have from 1 to 32,767 bytes",
+    )
+}

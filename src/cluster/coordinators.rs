@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::{Call, Metadata, Target};
-use crate::base::{Address, Error, ErrorCode};
+use super::{Call, Metadata, RETRY, Target};
+use crate::base::{Address, Backoff, Error, ErrorCode};
 use crate::conn::{Purpose, Terms};
 use crate::wire::Request;
 use crate::wire::find_coordinator::{FindCoordinatorRequest, FindCoordinatorResponse};
@@ -13,12 +14,14 @@ use crate::wire::find_coordinator::{FindCoordinatorRequest, FindCoordinatorRespo
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Coordinated {
     Group(Arc<str>),
+    Transactions(Arc<str>),
 }
 
 impl fmt::Display for Coordinated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Group(id) => write!(f, "group {id:?}"),
+            Self::Transactions(id) => write!(f, "transactional id {id:?}"),
         }
     }
 }
@@ -34,8 +37,13 @@ impl Call for Coordinated {
     fn request(&self, _: &[usize], _: &Metadata) -> FindCoordinatorRequest {
         let (key_type, key) = match self {
             Self::Group(id) => (0, id.to_string()),
+            Self::Transactions(id) => (1, id.to_string()),
         };
         FindCoordinatorRequest { key_type, coordinator_keys: vec![key.clone()], key }
+    }
+
+    fn terms(&self, _: &Metadata) -> Terms {
+        Terms { oldest: i16::from(matches!(self, Self::Transactions(_))), ..Terms::default() }
     }
 
     fn answer(&self, _: &[usize], response: FindCoordinatorResponse) -> Vec<Result<Address, Error>> {
@@ -52,14 +60,31 @@ impl Call for Coordinated {
     }
 }
 
-type Read<R, T> = dyn Fn(&Coordinated, <R as Request>::Response) -> Result<T, Error> + Send;
+pub(crate) type Read<R, T> = dyn Fn(&Coordinated, <R as Request>::Response) -> Result<T, Error> + Send;
 
 /// One request for a coordinator, and how to read its response.
 pub(crate) struct OfCoordinator<R: Request, T> {
-    key: Coordinated,
-    request: R,
-    read: Box<Read<R, T>>,
-    newest: i16,
+    pub key: Coordinated,
+    pub request: R,
+    pub read: Box<Read<R, T>>,
+    pub terms: Terms,
+    pub purpose: Purpose,
+    pub backoff: Backoff,
+    pub attempts: Arc<Attempts>,
+}
+
+/// Counts the requests of any number of calls.
+#[derive(Default)]
+pub(crate) struct Attempts {
+    pub made: AtomicU32,
+    answered: AtomicU32,
+}
+
+impl Attempts {
+    /// A request that had no answer may still arrive.
+    pub fn any_unanswered(&self) -> bool {
+        self.made.load(Relaxed) != self.answered.load(Relaxed)
+    }
 }
 
 impl<R: Request, T> OfCoordinator<R, T> {
@@ -68,12 +93,13 @@ impl<R: Request, T> OfCoordinator<R, T> {
         request: R,
         read: impl Fn(&Coordinated, R::Response) -> Result<T, Error> + Send + 'static,
     ) -> Self {
-        Self { key, request, read: Box::new(read), newest: i16::MAX }
+        let (terms, attempts) = Default::default();
+        Self { key, request, read: Box::new(read), terms, purpose: Purpose::Admin, backoff: RETRY, attempts }
     }
 
     /// Uses no later version than this.
     pub fn up_to(self, newest: i16) -> Self {
-        Self { newest, ..self }
+        Self { terms: Terms { newest, ..self.terms }, ..self }
     }
 }
 
@@ -86,18 +112,24 @@ impl<R: Request, T: Send + 'static> Call for OfCoordinator<R, T> {
     }
 
     fn request(&self, _: &[usize], _: &Metadata) -> R {
+        self.attempts.made.fetch_add(1, Relaxed);
         self.request.clone()
     }
 
     fn answer(&self, _: &[usize], response: R::Response) -> Vec<Result<T, Error>> {
+        self.attempts.answered.fetch_add(1, Relaxed);
         vec![(self.read)(&self.key, response)]
     }
 
     fn purpose(&self) -> Purpose {
-        Purpose::Admin
+        self.purpose
+    }
+
+    fn backoff(&self) -> Backoff {
+        self.backoff
     }
 
     fn terms(&self, _: &Metadata) -> Terms {
-        Terms { newest: self.newest, ..Terms::default() }
+        self.terms
     }
 }

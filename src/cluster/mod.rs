@@ -10,12 +10,13 @@ mod offsets;
 mod refresh;
 mod router;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
 
-pub(crate) use coordinators::{Coordinated, OfCoordinator};
+pub(crate) use coordinators::{Attempts, Coordinated, OfCoordinator};
 pub(crate) use metadata::{Hint, Leader, Metadata, TopicView, Watch};
 pub use offsets::{Isolation, TimedOffset};
 pub(crate) use offsets::{ListOffsets, Query};
@@ -53,6 +54,8 @@ pub(crate) struct Cluster {
     pub rng: Rng,
     /// Set when the client cannot go on.
     pub fatal: Option<Error>,
+    /// Those that the router has found, until a request to one fails.
+    coordinators: BTreeMap<Coordinated, Address>,
     seeds: Vec<Address>,
     refresh: Refresh,
     all_down: bool,
@@ -77,6 +80,7 @@ impl Cluster {
             surroundings,
             rng,
             fatal: None,
+            coordinators: BTreeMap::new(),
             seeds,
             all_down: false,
             again: false,

@@ -10,9 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Cluster, Coordinated, Metadata, RETRY, Watch};
-use crate::base::{Address, Alarm, Branch, Error, Instant, Pending, Reply, TopicPartition, pending};
+use crate::base::{
+    Address, Alarm, Backoff, Branch, Error, ErrorCode, Instant, Pending, Reply, TopicPartition, pending,
+};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::Request;
+
+const KEPT_COORDINATORS: usize = 1000;
 
 /// Who can serve a part of a call.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +51,10 @@ pub(crate) trait Call: Send + 'static {
 
     fn terms(&self, _: &Metadata) -> Terms {
         Terms::default()
+    }
+
+    fn backoff(&self) -> Backoff {
+        RETRY
     }
 }
 
@@ -190,7 +198,7 @@ struct Running<C: Call> {
     waited_at: Instant,
 }
 
-/// A search for a coordinator, and when it began. Each attempt at a part has its own.
+/// A search for a coordinator, and when it began.
 type Search = (Box<Running<Coordinated>>, Instant);
 
 struct Part<T> {
@@ -243,6 +251,7 @@ impl<C: Call> Running<C> {
             cluster.surroundings.reached(Branch::CallTimedOut);
         }
         for sent in &self.sent {
+            cluster.coordinators.retain(|_, address| *address != sent.address);
             let silence =
                 Error::waiting(format_args!("{} to answer a {:?} request", sent.address, C::Request::API));
             sent.parts
@@ -276,6 +285,11 @@ impl<C: Call> Running<C> {
                 match result {
                     Err(error) if error.is_retriable() => {
                         cluster.note(&error);
+                        if let Target::Coordinator(key) = &part.target
+                            && error.code() != Some(ErrorCode::CONCURRENT_TRANSACTIONS)
+                        {
+                            cluster.coordinators.remove(key);
+                        }
                         (part.state, part.obstacle, retrying) = (State::Unsent, Some(error), true);
                     }
                     result => part.state = State::Done(result),
@@ -286,7 +300,7 @@ impl<C: Call> Running<C> {
         if retrying {
             cluster.surroundings.reached(Branch::CallRetried);
             self.failures += 1;
-            self.retry_at = now + RETRY.wait(self.failures, &mut cluster.rng);
+            self.retry_at = now + self.call.backoff().wait(self.failures, &mut cluster.rng);
         }
     }
 
@@ -345,12 +359,19 @@ fn locate(
     let address_of = |node| cluster.metadata.address(node).cloned();
     let address = match target {
         Target::Any => cluster.any_broker(),
+        Target::Coordinator(key) if cluster.coordinators.contains_key(key) => {
+            cluster.coordinators.get(key).cloned()
+        }
         Target::Coordinator(key) => {
             let (search, since) = searches
                 .entry(key.clone())
                 .or_insert_with(|| (Box::new(Running::new(key.clone())), alarm.now));
             let found = only(search.step(cluster, *since, alarm)?);
             searches.remove(key);
+            if cluster.coordinators.len() >= KEPT_COORDINATORS {
+                cluster.coordinators.clear();
+            }
+            cluster.coordinators.extend(found.clone().map(|address| (key.clone(), address)));
             return Some(found);
         }
         Target::Controller => cluster.metadata.controller.and_then(address_of),

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 pub(crate) use exchange::{Answer, Terms};
 pub(crate) use pool::{Connections, Purpose, Route};
+pub(crate) use versions::request as versions_request;
 
 use crate::base::{Address, Job, SocketId};
 

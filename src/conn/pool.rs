@@ -32,6 +32,8 @@ pub(crate) enum Purpose {
     /// One member's heartbeats and commits, and its joins, which wait for the rest of its group.
     Group(u64),
     Join(u64),
+    /// One transactional producer's requests to coordinators.
+    Transaction(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,6 +86,11 @@ impl Connections {
     /// Whether a request on this route would leave at once.
     pub fn is_free(&self, route: &Route, now: Instant) -> bool {
         self.routes.get(route).is_some_and(|id| self.open[id].is_free(now))
+    }
+
+    /// Whether the route's connection is set up, so that what is given to it may be written.
+    pub fn is_ready(&self, route: &Route) -> bool {
+        self.routes.get(route).is_some_and(|id| self.open[id].is_ready())
     }
 
     /// Connects if need be, and ends when the route [is free](Self::is_free) or has failed.

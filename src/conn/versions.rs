@@ -23,7 +23,7 @@ pub(super) enum Negotiation {
     Refused(ErrorCode),
 }
 
-pub(super) fn request() -> ApiVersionsRequest {
+pub(crate) fn request() -> ApiVersionsRequest {
     ApiVersionsRequest {
         client_software_name: env!("CARGO_PKG_NAME").into(),
         client_software_version: env!("CARGO_PKG_VERSION").into(),
@@ -86,7 +86,7 @@ impl Versions {
 fn advice(api: Api) -> &'static str {
     match api {
         Api::InitProducerId => {
-            ": idempotence needs Kafka 0.11; turn it off with idempotence(false) or enable.idempotence=false"
+            ": idempotence and transactions need Kafka 0.11; set no transactional id, and idempotence(false) or enable.idempotence=false"
         }
         Api::JoinGroup => ": groups need Kafka 0.9; assign the partitions by hand",
         _ => "",

@@ -9,7 +9,8 @@ use super::Partition;
 use super::config::Presets;
 use crate::admin::{self, ClusterDescription, Describe, NewTopic, TopicDescription};
 use crate::base::{
-    ClientEvents, Error, Mailbox, Pending, Reply, Tether, TopicPartition, check_topic_name, pending,
+    ClientEvents, Error, Mailbox, Pending, Reply, Tether, TopicPartition, check_name, check_topic_name,
+    pending,
 };
 use crate::cluster::{Call, Cluster, Isolation, ListOffsets, Query, Router, TimedOffset};
 use crate::fetch::{self, ConsumerBuilder, Fetcher};
@@ -240,7 +241,7 @@ impl Client {
         task: impl FnOnce(Arc<str>, &mut Router, Reply<T>) + Send + 'static,
     ) -> Pending<T> {
         let id = group.into();
-        match group::check_name(group, "group").and(checked) {
+        match check_name(group, "group").and(checked) {
             Ok(()) => self.start(|_, router, reply| task(id, router, reply)),
             Err(error) => Pending::ready(Err(error)),
         }

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 use super::shared::{GroupRequest, Request};
 use super::shelf::{Cursor, Mode, Notice, Shelf};
 use super::{ConsumerEvent, Mark, Progress, Revocation, Start, Taker};
-use crate::base::{Error, Pending, Place, TopicPartition, poll_now};
+use crate::base::{Error, GroupOffsets, Pending, Place, TopicPartition, poll_now};
 use crate::group::Subscription;
 use crate::record::{Records, Watermarks};
 
@@ -101,6 +101,11 @@ impl Consumer {
     /// Commits everything that is marked, now.
     pub fn commit(&self) -> Pending<()> {
         self.progress().commit()
+    }
+
+    /// See [`Progress::offsets`].
+    pub fn offsets(&self, marks: impl IntoIterator<Item = impl Into<Mark>>) -> Result<GroupOffsets, Error> {
+        self.progress().offsets(marks)
     }
 
     /// A handle for marks, acknowledgements, commits and lag, which other tasks can have.

@@ -14,7 +14,7 @@ use super::loads::Loader;
 use super::shared::{GroupRequest, Shared, Then};
 use super::shelf::{Leases, Mode, Notice, Shelf, Slot};
 use super::vigil::Vigil;
-use crate::base::{Branch, ClientEvent, Error, Instant, Pending, TopicPartition, pending};
+use crate::base::{Branch, ClientEvent, Error, Instant, Membership, Pending, TopicPartition, pending};
 use crate::cluster::Watch;
 use crate::group::{Duty, Group, GroupSettings, Subscription, Turn};
 
@@ -26,6 +26,8 @@ pub(super) struct Keeper {
     shared: Arc<Shared>,
     settings: Arc<GroupSettings>,
     group: Group,
+    /// As the shelf has it.
+    member: Membership,
     vigil: Vigil,
     handover: Option<Handover>,
     /// A subscription whose topics are being looked for, and the one that is in force.
@@ -62,6 +64,7 @@ impl Keeper {
             shared,
             settings,
             group,
+            member: Membership::default(),
             vigil,
             handover,
             proposed,
@@ -109,6 +112,10 @@ impl Keeper {
         while let Some(duty) = self.group.next_duty(turn) {
             self.carry_out(duty, turn);
             turn.cluster.turn_again();
+        }
+        if !self.group.is_member(&self.member) {
+            self.member = self.group.membership();
+            self.shared.shelf().member = self.member.clone();
         }
         self.hand_over(turn);
         let (shared, settings) = (&*self.shared, &*self.settings);

@@ -110,6 +110,7 @@ impl Shelf {
             self.has_handed = true;
         } else if marks.latest.as_ref().map(|it| it.offset).or(marks.committed) == Some(from)
             && marks.unmarked().is_none()
+            && !self.is_transactional
         {
             let metadata = marks.latest.take().map(|latest| latest.metadata).unwrap_or_default();
             self.set_mark(slot, Committed::new(records.next_offset()).with_metadata(metadata));
@@ -134,10 +135,19 @@ impl Shelf {
             *marked = committed.offset;
             self.stirred |= (1..=advance as usize).contains(&self.until_commit);
             self.until_commit = self.until_commit.saturating_sub(advance as usize);
-            self.set_mark(slot, committed);
+            match self.is_transactional {
+                true => self.cursors[slot].marks.committed = Some(committed.offset),
+                false => self.set_mark(slot, committed),
+            }
         }
         self.has_marked = true;
         true
+    }
+
+    /// The slot of a mark that would count, and that no other member can have gone past.
+    pub fn owned(&self, lease: Lease) -> Option<Slot> {
+        self.leased(lease)
+            .filter(|slot| self.cursors[*slot].lease.era == lease.era && !self.cursors[*slot].in_doubt)
     }
 
     pub fn set_mark(&mut self, slot: Slot, committed: Committed) {

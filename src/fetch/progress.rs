@@ -1,5 +1,6 @@
 //! The handle for marking, committing and measuring, from any task.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,8 +8,8 @@ use std::sync::Arc;
 use super::marks::Work;
 use super::shared::{GroupRequest, Request, Shared, check_partition};
 use super::shelf::Shelf;
-use super::{Lag, Mark};
-use crate::base::{Error, Lease, Pending, TopicPartition};
+use super::{Lag, Mark, Start};
+use crate::base::{Error, GroupOffsets, Lease, Pending, TopicPartition};
 use crate::group::Committed;
 use crate::record::{OwnedRecord, Records};
 
@@ -81,6 +82,52 @@ impl Progress {
             shelf.has_marked = true;
             Ok(())
         })
+    }
+
+    /// The points up to which a transaction has done its work, for
+    /// [`Transaction::add_offsets`](crate::Transaction::add_offsets). It fails with [`Error::StaleMark`] if any of
+    /// their partitions has been lost. From the first call on, the consumer commits no marks by itself.
+    pub fn offsets(&self, marks: impl IntoIterator<Item = impl Into<Mark>>) -> Result<GroupOffsets, Error> {
+        self.0.check_group()?;
+        let group = self.0.settings.group.as_ref().filter(|group| group.store.is_none());
+        let group = group
+            .ok_or_else(|| Error::setting("offset_store", "a transaction commits offsets only to Kafka"))?;
+        let (marks, mut furthest) =
+            (Vec::from_iter(marks.into_iter().map(Into::into)), BTreeMap::<_, &Mark>::new());
+        let mut shelf = self.0.shelf();
+        (shelf.is_transactional, shelf.has_marked) = (true, true);
+        for mark in &marks {
+            let slot = shelf.owned(mark.lease).ok_or(Error::StaleMark)?;
+            let known = furthest.entry(shelf.cursors[slot].partition.clone()).or_insert(mark);
+            *known = std::cmp::max_by_key(*known, mark, |mark| mark.committed.offset);
+        }
+        let (member, progress) = (shelf.member.clone(), self.clone());
+        drop(shelf);
+        let marks = Vec::from_iter(furthest.values().map(|mark| (*mark).clone()));
+        let offsets = furthest.into_iter().map(|(partition, Mark { committed, .. })| {
+            (partition, committed.offset, committed.leader_epoch, committed.metadata.clone())
+        });
+        let on_commit = Box::new(move || {
+            for mark in marks {
+                progress.0.change(|shelf| {
+                    shelf.leased(mark.lease).into_iter().for_each(|slot| shelf.forget_mark(slot));
+                    shelf.mark(mark)
+                });
+            }
+        });
+        Ok(GroupOffsets { group: group.id.clone(), member, offsets: offsets.collect(), on_commit })
+    }
+
+    /// Seeks each partition back to the first record that was handed over and is neither marked nor committed in
+    /// a transaction. Call it after an abort.
+    pub fn rewind(&self) {
+        self.0.change(|shelf| {
+            for slot in Vec::from_iter(shelf.assigned()) {
+                if let Some(unmarked) = shelf.cursors[slot].marks.unmarked() {
+                    shelf.seek(slot, Start::Offset(unmarked.start));
+                }
+            }
+        });
     }
 
     /// What the group has stored for any partitions, in their order.
@@ -158,6 +205,18 @@ impl Progress {
 
     pub(crate) fn yield_now(&self) -> impl Future<Output = ()> + Send + use<> {
         self.0.surroundings.host.yield_now()
+    }
+
+    /// Says that offsets will be committed in transactions alone.
+    pub(crate) fn leave_to_transactions(&self) {
+        self.0.shelf().is_transactional = true;
+    }
+
+    /// Whether a start at the end or at a time may be on its way to the coordinator, where it must not
+    /// come after a transaction's offsets.
+    pub(crate) fn has_own_commit(&self, lease: Lease) -> bool {
+        let shelf = self.0.shelf();
+        shelf.leased(lease).is_some_and(|slot| shelf.cursors[slot].marks.latest.is_some())
     }
 
     /// Makes each commit wait until the client's producers have stored what they held at the mark.

@@ -14,7 +14,7 @@ use fastrand::Rng;
 use super::Start;
 use super::marks::Marks;
 use super::shared::Request;
-use crate::base::{Error, LeaderEpoch, Lease, PartitionProblem, TopicPartition, Uuid, WaitList};
+use crate::base::{Error, LeaderEpoch, Lease, Membership, PartitionProblem, TopicPartition, Uuid, WaitList};
 use crate::group::{GroupSettings, Subscription};
 use crate::record::{Fetched, Watermarks};
 
@@ -55,6 +55,9 @@ pub(super) struct Shelf {
 
     pub subscription: Option<Subscription>,
     pub is_by_hand: bool,
+    pub member: Membership,
+    /// Whether its offsets are committed in transactions, and so marks need not be.
+    pub is_transactional: bool,
     has_group: bool,
     pub has_locks: bool,
     /// When the locks may end, on the host's clock, and whether that has been found passed.

@@ -34,6 +34,7 @@ pub(super) struct Coordinator {
 /// A request that is under way.
 pub(super) struct Asked<R: Request> {
     pub sent_at: Instant,
+    pub may_have_left: bool,
     route: Route,
     deadline: Instant,
     answer: Pending<Answer<R::Response>>,
@@ -78,7 +79,7 @@ impl Coordinator {
             if terms.wait.is_zero() { Purpose::Group(self.number) } else { Purpose::Join(self.number) };
         let (route, now) = (Route { address, purpose }, turn.alarm.now);
         let answer = turn.cluster.connections.send(route.clone(), request, terms);
-        Asked { sent_at: now, route, deadline: now + patience, answer }
+        Asked { sent_at: now, may_have_left: false, route, deadline: now + patience, answer }
     }
 
     /// The response, once there is one. If its `code` calls for a retry, that is the error.
@@ -88,6 +89,7 @@ impl Coordinator {
         code: impl FnOnce(&R::Response) -> ErrorCode,
         turn: &mut Turn<'_>,
     ) -> Option<Result<R::Response, Error>> {
+        asked.may_have_left |= turn.cluster.connections.is_ready(&asked.route);
         if turn.alarm.passed(asked.deadline) && asked.answer.is_waiting() {
             turn.cluster.surroundings.reached(Branch::CoordinatorSilent);
             let problem = format!("the coordinator has not answered a {:?} request", R::API);

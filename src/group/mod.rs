@@ -36,11 +36,11 @@ pub(crate) use seat::Duty;
 use seat::{Seat, Wish};
 use server_side::ServerSide;
 pub use settings::GroupProtocol;
-pub(crate) use settings::{GroupSettings, check_name};
+pub(crate) use settings::GroupSettings;
 pub use store::{LoadOffsets, OffsetStore, StoreOffsets};
 use warden::Warden;
 
-use crate::base::{Alarm, Error, TopicPartition};
+use crate::base::{Alarm, Error, Membership, TopicPartition};
 use crate::cluster::{Cluster, Router};
 
 /// What a machine has to work with in one turn of the engine.
@@ -177,6 +177,17 @@ impl Group {
     pub fn released(&mut self, partition: &TopicPartition) {
         self.common.seat.release(partition);
         self.common.warden.iter_mut().for_each(|warden| warden.release(partition));
+    }
+
+    pub fn membership(&self) -> Membership {
+        let Common { seat, settings, .. } = &self.common;
+        let instance_id = settings.instance_id.clone().filter(|_| !seat.member_id.is_empty());
+        Membership { id: seat.member_id.clone(), generation: seat.generation, instance_id }
+    }
+
+    /// Whether `known` is still what [`membership`](Self::membership) would give.
+    pub fn is_member(&self, known: &Membership) -> bool {
+        (known.generation, &known.id) == (self.common.seat.generation, &self.common.seat.member_id)
     }
 
     /// The fencing token of a partition that has been granted, or zero.

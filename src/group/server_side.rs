@@ -112,11 +112,11 @@ impl ServerSide {
             };
             let sent_at = asked.sent_at;
             let Some(result) = common.coordinator.take(asked, |it| it.error_code, turn) else { break };
-            self.asked = None;
+            let may_have_left = self.asked.take().is_some_and(|asked| asked.may_have_left);
             match result {
                 Ok(response) => self.handle(response, sent_at, common, turn)?,
                 Err(error) if !error.is_retriable() => return Err(error),
-                Err(error) if error.code().is_none() => self.note_stray(turn.alarm.now),
+                Err(error) if error.code().is_none() && may_have_left => self.note_stray(turn.alarm.now),
                 Err(_) => {}
             }
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::OffsetStore;
 use super::assignor::{Assignor, CooperativeSticky, Range};
 use super::coordination::Locks;
-use crate::base::Error;
+use crate::base::{Error, check_name};
 
 /// How a group's members come to their partitions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -134,14 +134,6 @@ impl GroupSettings {
     pub fn is_cooperative(&self) -> bool {
         self.assignors.iter().all(|assignor| assignor.is_cooperative())
     }
-}
-
-pub(crate) fn check_name(name: &str, setting: &'static str) -> Result<(), Error> {
-    Error::require(
-        (1..=i16::MAX as usize).contains(&name.len()),
-        setting,
-        "it must have from 1 to 32,767 bytes",
-    )
 }
 
 impl fmt::Debug for GroupSettings {

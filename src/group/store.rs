@@ -31,12 +31,15 @@ pub trait OffsetStore: Send + Sync + 'static {
     }
 }
 
+/// A result for each partition.
+type Each<T> = Vec<Result<T, String>>;
+
 /// A request to read offsets. Dropping it unanswered is a failure.
 #[derive(Debug)]
 pub struct LoadOffsets {
     partitions: Vec<(TopicPartition, Option<Lease>)>,
     group: Arc<str>,
-    answer: Answer<Vec<Option<Committed>>>,
+    answer: Answer<Each<Option<Committed>>>,
 }
 
 /// A request to write offsets. Dropping it unanswered is a failure.
@@ -44,7 +47,7 @@ pub struct StoreOffsets {
     commits: Vec<Commit>,
     group: Arc<str>,
     session: Option<Arc<dyn Session>>,
-    answer: Answer<Vec<()>>,
+    answer: Answer<Each<()>>,
 }
 
 impl LoadOffsets {
@@ -65,17 +68,28 @@ impl LoadOffsets {
 
     /// Gives each partition's offset, in their order, with `None` where none is stored.
     pub fn answer(self, offsets: Result<Vec<Option<Committed>>, impl fmt::Display>) {
-        let count = self.partitions.len();
-        let checked = offsets.map_err(|error| error.to_string()).and_then(|offsets| {
-            match offsets.iter().flatten().find(|committed| committed.offset < 0) {
-                _ if offsets.len() != count => {
-                    Err(format!("it gave {} offsets for {count} partitions", offsets.len()))
-                }
-                Some(negative) => Err(format!("it gave the negative offset {}", negative.offset)),
-                None => Ok(offsets),
+        match offsets {
+            Ok(offsets) => self.answer_each(offsets.into_iter().map(Ok::<_, &str>)),
+            Err(error) => self.fail(Trouble::Final(error.to_string())),
+        }
+    }
+
+    /// As [`answer`](Self::answer), with a result for each partition, so that one which fails holds up no other.
+    pub fn answer_each(
+        self,
+        offsets: impl IntoIterator<Item = Result<Option<Committed>, impl fmt::Display>>,
+    ) {
+        let check = |offset: Result<Option<Committed>, String>| match offset {
+            Ok(Some(Committed { offset: offset @ ..0, .. })) => {
+                Err(format!("it gave the negative offset {offset}"))
             }
-        });
-        self.answer.give(checked.map_err(Trouble::Final));
+            offset => offset,
+        };
+        let offsets =
+            Vec::from_iter(offsets.into_iter().map(|it| check(it.map_err(|error| error.to_string()))));
+        let (given, asked) = (offsets.len(), self.partitions.len());
+        let miscounted = || Trouble::Final(format!("it gave {given} offsets for {asked} partitions"));
+        self.answer.give(if given == asked { Ok(offsets) } else { Err(miscounted()) });
     }
 }
 
@@ -103,7 +117,7 @@ impl StoreOffsets {
     /// Says whether all of them are written.
     pub fn answer(self, result: Result<(), impl fmt::Display>) {
         let result = result.map_err(|error| Trouble::Final(error.to_string()));
-        self.answer.give(result.map(|()| vec![(); self.commits.len()]));
+        self.answer.give(result.map(|()| vec![Ok(()); self.commits.len()]));
     }
 }
 
@@ -133,13 +147,16 @@ pub(super) fn store(
 
 fn start<T: Send + 'static>(
     count: usize,
-    call: impl FnOnce(Answer<Vec<T>>) + Send + 'static,
+    call: impl FnOnce(Answer<Each<T>>) + Send + 'static,
     turn: &mut Turn<'_>,
 ) -> Attempt<T> {
     let mut calling = Calling::start(call, turn.cluster.settings.operation_timeout, turn);
     Attempt(Box::new(move |_, turn| {
         Some(match calling.poll(turn.alarm)? {
-            Ok(results) => results.into_iter().map(Ok).collect(),
+            Ok(results) => results
+                .into_iter()
+                .map(|it| it.map_err(|problem| Error::OffsetStore(problem.into())))
+                .collect(),
             Err(Trouble::Final(problem)) => fail_all(count, &Error::OffsetStore(problem.into())),
             Err(trouble) => fail_all(count, &trouble.into()),
         })

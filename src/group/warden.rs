@@ -2,7 +2,6 @@
 //!
 //! ```text
 //! the session:  None ──▶ Opening ──▶ Open ──spoiled or not needed, and all given up──▶ Closing ──▶ None
-//!                 ▲────────ousted──────┘
 //! a partition:  wanted ──acquired──▶ locked ──Grant──▶ granted ──released──▶ surplus ──▶ gone
 //! ```
 //!
@@ -30,15 +29,19 @@ pub(super) struct Warden {
     locked: BTreeMap<TopicPartition, u64>,
     granted: BTreeMap<TopicPartition, u64>,
     surplus: Vec<(TopicPartition, u64)>,
-    /// What is to happen to all that is granted.
-    recall: Option<Recall>,
     has_opened: bool,
     first_tried: Option<Instant>,
     failures: u32,
     retry_at: Instant,
 }
 
-type Recall = fn(Vec<TopicPartition>) -> Duty;
+/// In order of urgency.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Recall {
+    Revoke,
+    Doubt,
+    Lose,
+}
 
 /// Times of type `Duration` are on the host's own clock, which the handles can read.
 enum State {
@@ -51,7 +54,9 @@ enum State {
 struct Open {
     session: Arc<dyn Session>,
     valid_until: Duration,
-    is_spoiled: bool,
+    /// What is to happen to all that is granted, once the session is spoiled, and what has been said of that.
+    worst: Option<Recall>,
+    recalled: Option<Recall>,
     renewing: Option<Calling<()>>,
     renewal_sent: Duration,
     renew_at: Instant,
@@ -64,7 +69,7 @@ struct Open {
 
 impl Warden {
     pub fn new(locks: Arc<dyn Locks>) -> Self {
-        let (wanted, locked, granted, surplus, recall, has_opened, first_tried, failures, retry_at) =
+        let (wanted, locked, granted, surplus, has_opened, first_tried, failures, retry_at) =
             Default::default();
         Self {
             locks,
@@ -73,7 +78,6 @@ impl Warden {
             locked,
             granted,
             surplus,
-            recall,
             has_opened,
             first_tried,
             failures,
@@ -82,7 +86,7 @@ impl Warden {
     }
 
     pub fn is_idle(&self) -> bool {
-        matches!(self.state, State::None) && self.granted.is_empty()
+        matches!(self.state, State::None)
     }
 
     pub fn session(&self) -> Option<&Arc<dyn Session>> {
@@ -109,17 +113,17 @@ impl Warden {
     pub fn release(&mut self, partition: &TopicPartition) {
         self.wanted.remove(partition);
         let lock = self.granted.remove_entry(partition).or_else(|| self.locked.remove_entry(partition));
-        self.surplus.extend(lock.filter(|_| matches!(self.state, State::Open(_))));
+        self.surplus.extend(lock);
     }
 
     /// Says that the deadline has passed.
     pub fn lapse(&mut self) {
-        self.spoil(Duty::Doubt);
+        self.spoil(Recall::Doubt);
     }
 
     /// Acts on a failed call that may have changed something.
     pub fn suffer(&mut self, trouble: Trouble, turn: &mut Turn<'_>) -> Result<(), Error> {
-        self.spoil(self.recall.unwrap_or(Duty::Revoke));
+        self.spoil(Recall::Revoke);
         self.note(trouble, turn)
     }
 
@@ -144,17 +148,14 @@ impl Warden {
         Ok(())
     }
 
-    /// Says that the session has ended.
+    /// Says that the session has ended, or has lost a lock. It is closed all the same, to free any others.
     pub fn oust(&mut self) {
-        self.forget_locks();
-        self.state = State::None;
-        self.recall = Some(Duty::Lose);
+        self.spoil(Recall::Lose);
     }
 
     fn spoil(&mut self, recall: Recall) {
         if let State::Open(open) = &mut self.state {
-            open.is_spoiled = true;
-            self.recall = Some(recall);
+            open.worst = open.worst.max(Some(recall));
         }
     }
 
@@ -164,12 +165,19 @@ impl Warden {
     }
 
     pub fn next_recall(&mut self) -> Option<Duty> {
-        self.recall.take().map(|recall| recall(self.granted.keys().cloned().collect()))
+        let State::Open(open) = &mut self.state else { return None };
+        let recall = open.worst.filter(|worst| open.recalled.replace(*worst) != Some(*worst))?;
+        let partitions = self.granted.keys().cloned().collect();
+        Some(match recall {
+            Recall::Revoke => Duty::Revoke(partitions),
+            Recall::Doubt => Duty::Doubt(partitions),
+            Recall::Lose => Duty::Lose(partitions),
+        })
     }
 
     pub fn next_grant(&mut self, uptime: Duration) -> Option<Duty> {
         let State::Open(open) = &self.state else { return None };
-        if self.locked.is_empty() || open.is_spoiled || open.valid_until <= uptime {
+        if self.locked.is_empty() || open.worst.is_some() || open.valid_until <= uptime {
             return None;
         }
         let partitions = self.locked.keys().cloned().collect();
@@ -186,7 +194,7 @@ impl Warden {
     ) -> Result<(), Error> {
         let uptime = turn.cluster.surroundings.host.uptime();
         self.state = match &mut self.state {
-            State::None if is_needed && self.granted.is_empty() && turn.alarm.passed(self.retry_at) => {
+            State::None if is_needed && turn.alarm.passed(self.retry_at) => {
                 self.first_tried.get_or_insert(turn.alarm.now);
                 let (locks, group, timeout) =
                     (self.locks.clone(), settings.id.clone(), settings.session_timeout);
@@ -208,9 +216,9 @@ impl Warden {
                     return self.note(trouble, turn);
                 }
             },
-            State::Open(open) if self.granted.is_empty() && (open.is_spoiled || !is_needed) => {
+            State::Open(open) if self.granted.is_empty() && (open.worst.is_some() || !is_needed) => {
                 let session = open.session.clone();
-                if open.is_spoiled {
+                if open.worst.is_some() {
                     turn.cluster.surroundings.reached(Branch::LockSessionReplaced);
                 }
                 self.forget_locks();
@@ -261,7 +269,7 @@ impl Warden {
             Some(Err(trouble)) => return self.suffer(trouble, turn),
             None => {}
         }
-        if open.is_spoiled || open.acquiring.is_some() || open.releasing.is_some() {
+        if open.worst.is_some() || open.acquiring.is_some() || open.releasing.is_some() {
             return Ok(());
         }
         let (session, patience) = (open.session.clone(), open.session.timeout());
@@ -283,13 +291,14 @@ impl Warden {
 
 impl Open {
     fn new(session: Arc<dyn Session>, sent_at: Duration) -> Self {
-        let (is_spoiled, renewing, renewal_sent, renew_at, acquiring, asked_for, releasing, misses) =
+        let (worst, recalled, renewing, renewal_sent, renew_at, acquiring, asked_for, releasing, misses) =
             Default::default();
         let valid_until = sent_at + lease_of(session.timeout());
         Self {
             session,
             valid_until,
-            is_spoiled,
+            worst,
+            recalled,
             renewing,
             renewal_sent,
             renew_at,

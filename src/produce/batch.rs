@@ -76,10 +76,10 @@ impl Batch {
     }
 
     /// The bytes to send, stamped if they are not yet.
-    pub fn wire_bytes(&mut self) -> Vec<Bytes> {
+    pub fn wire_bytes(&mut self, is_transactional: bool) -> Vec<Bytes> {
         let bytes = match std::mem::replace(&mut self.body, Body::Stamped(Vec::new())) {
             Body::Unstamped(mut rope) => {
-                stamp(&mut rope, self.stamp.unwrap_or(Stamp::NONE));
+                stamp(&mut rope, self.stamp.unwrap_or(Stamp::NONE), is_transactional);
                 rope.freeze()
             }
             Body::Stamped(bytes) => bytes,

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use super::partition::NeedsProducerId;
 use super::sender::Identity;
+use super::transaction::Transactor;
 use super::{Acks, Key, Sender};
-use crate::base::{Alarm, Instant, NodeId, Pending, Uuid};
+use crate::base::{Alarm, Error, ErrorCode, Instant, NodeId, Pending, Uuid};
 use crate::cluster::Cluster;
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::produce::{PartitionProduceData, ProduceRequest, ProduceResponse, TopicProduceData};
@@ -146,7 +147,15 @@ impl Sender {
         let batches = broker.requests.back().map_or(0, |request| request.batches.len());
         let pace = (PACE_PER_BATCH * batches as u32).clamp(PACE, SLOWEST_PACE);
         match self.shared.settings.linger {
-            _ if self.closing.is_some() => true,
+            _ if self.closing.is_some()
+                || self.transactor.as_deref().is_some_and(Transactor::is_committing) =>
+            {
+                true
+            }
+            // Nothing of a transaction can be read before it ends, so a batch may as well grow.
+            None if self.transactor.is_some() && !(flushing || broker.awaited || broker.pressed) => {
+                alarm.passed(*oldest + pace)
+            }
             Some(linger) => flushing || broker.pressed || alarm.passed(*oldest + linger),
             None if under_way == 0 && (flushing || broker.awaited) => true,
             // The batches can grow no more, and the broker should have its next request to hand.
@@ -191,13 +200,26 @@ impl Sender {
         }) {
             let partition = &mut self.topics[key.topic].partitions[key.partition];
             partition.listed.1 = false;
-            match partition
-                .can_send(settings.max_in_flight)
-                .then(|| partition.send(identity, &self.shared.pool, &mut self.ledger, now))
-            {
+            match partition.can_send(settings.max_in_flight).then(|| {
+                partition.send(
+                    (identity, self.transactor.is_some()),
+                    &self.shared.pool,
+                    &mut self.ledger,
+                    now,
+                )
+            }) {
                 Some(Ok((serial, bytes))) => {
                     size += bytes.iter().map(|piece| piece.len()).sum::<usize>();
                     batches.push((key, serial, bytes));
+                }
+                Some(Err(NeedsProducerId)) if self.transactor.is_some() => {
+                    let gap =
+                        || Error::broker(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER, &partition.home.name, None);
+                    self.ledger
+                        .spoiler
+                        .get_or_insert_with(|| (partition.obstacle.clone().unwrap_or_else(gap), true))
+                        .1 = true;
+                    cluster.turn_again();
                 }
                 Some(Err(NeedsProducerId)) => {
                     (self.identity, partition.listed.1) = (Identity::Wanted(None), true);
@@ -231,8 +253,17 @@ impl Sender {
         let terms = Terms { answered: settings.acks != Acks::None, ..Terms::default() };
         let terms = terms.with_topic_ids(topics.iter().all(|(_, id)| *id != Uuid::ZERO));
         let timeout_ms = cluster.connections.broker_timeout_ms();
-        let request =
-            ProduceRequest { transactional_id: None, acks: settings.acks as i16, timeout_ms, topic_data };
+        // The version tells a broker which protocol of transactions is meant.
+        let terms = match &self.transactor {
+            Some(transactor) if transactor.is_v2() => Terms { oldest: 12, ..terms },
+            Some(_) => Terms { newest: terms.newest.min(11), ..terms },
+            None => terms,
+        };
+        let transactional_id = self.transactor.as_mut().map(|transactor| {
+            transactor.note_work();
+            transactor.id().into()
+        });
+        let request = ProduceRequest { transactional_id, acks: settings.acks as i16, timeout_ms, topic_data };
         let answer = cluster.connections.send(route.clone(), request, terms);
         sent.iter().for_each(|(key, _)| self.place(*key));
         self.brokers.entry(node).or_default().requests.push_back(Request { batches: sent, topics, answer });

@@ -179,6 +179,13 @@ impl Failures {
         self.recent.add(records, error, outcome)
     }
 
+    /// Takes those that no flush has summed up as heard of.
+    pub(super) fn forget(&mut self) {
+        if self.recent.tally.load(Relaxed) > 0 || !self.recent.kept.is_empty() {
+            self.recent = Recent::default();
+        }
+    }
+
     pub(crate) fn has_unheard(&self) -> bool {
         self.recent.tally.load(Relaxed) > 0 || self.notices.iter().any(|notice| !notice.heard.load(Relaxed))
     }

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use super::lane::TopicLanes;
+use super::transaction::{Command, Fate};
 use super::{FlushError, Key};
-use crate::base::{Reply, Signal, lock};
+use crate::base::{Error, Reply, Signal, lock};
 
 pub(super) enum Notice {
     Topic(Arc<TopicLanes>),
@@ -22,6 +23,7 @@ pub(super) enum Notice {
     Pressed,
     Flush(Reply<(), FlushError>),
     Close(Reply<(), FlushError>),
+    Transaction(Command),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +47,9 @@ pub(super) struct Inbox {
 struct State {
     notices: Vec<Notice>,
     phase: Phase,
+    /// Why no batch may be opened, for a transactional producer with no transaction open.
+    refusal: Option<Error>,
+    transaction: Option<Arc<Fate>>,
     /// The sender has a timer set for the earliest moment at which a new batch could leave, so a
     /// batch that opens need not wake it.
     pacing: bool,
@@ -67,12 +72,22 @@ impl Inbox {
         Arc::new(Self { state: Mutex::default(), signal })
     }
 
-    /// Returns `None` if the notice is refused, because the producer is closing or closed.
+    /// Returns `None` if the notice is refused, because the producer is closing or closed, or has
+    /// no transaction open.
     pub fn post(&self, notice: Notice) -> Option<Wake<'_>> {
         let mut state = lock(&self.state);
+        if let Notice::Transaction(Command::End(fate, ..)) = &notice
+            && state.transaction.take_if(|open| Arc::ptr_eq(open, fate)).is_some()
+        {
+            state.refusal = Some(Error::NoTransaction);
+        }
         match (&notice, state.phase) {
+            (Notice::Opened(_) | Notice::Filled(_) | Notice::Pressed, _) if state.refusal.is_some() => {
+                return None;
+            }
             (Notice::Close(_), Phase::Open | Phase::Closing) => state.phase = Phase::Closing,
-            (_, Phase::Open) | (Notice::Flush(_), Phase::Closing) => {}
+            (_, Phase::Open) | (Notice::Flush(_) | Notice::Transaction(Command::End(..)), Phase::Closing) => {
+            }
             _ => {
                 drop(state);
                 return None;
@@ -84,6 +99,27 @@ impl Inbox {
         }
         state.notices.push(notice);
         Some(Wake((!can_wait).then_some(&self.signal)))
+    }
+
+    /// Why a notice about a batch was refused.
+    pub fn refusal(&self) -> Error {
+        let state = lock(&self.state);
+        if state.phase > Phase::Open {
+            Error::Closed
+        } else {
+            state.refusal.clone().unwrap_or(Error::NoTransaction)
+        }
+    }
+
+    /// Takes batches for a transaction, until it is ended or shut.
+    pub fn open(&self, transaction: Arc<Fate>) {
+        let mut state = lock(&self.state);
+        (state.refusal, state.transaction) = (None, Some(transaction));
+    }
+
+    pub fn shut(&self, refusal: Error) {
+        let mut state = lock(&self.state);
+        (state.refusal, state.transaction) = (Some(refusal), None);
     }
 
     pub fn phase(&self) -> Phase {

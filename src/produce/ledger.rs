@@ -21,6 +21,8 @@ pub(super) struct Ledger {
     last_serial: u64,
     /// Whether a batch has given back its share of the budget since this was last cleared.
     pub released: bool,
+    /// The first failure since this was last cleared, and whether any has left a gap in the sequences.
+    pub spoiler: Option<(Error, bool)>,
 }
 
 /// The partition that a batch belongs to.
@@ -41,6 +43,7 @@ impl Ledger {
             flushes,
             last_serial: 0,
             released: false,
+            spoiler: None,
         }
     }
 
@@ -75,8 +78,10 @@ impl Ledger {
     }
 
     pub fn fail(&mut self, home: &Home, batch: Batch, error: Error) {
+        let is_abort = matches!(error, Error::Aborted(_));
         let failure = self.failures.add(batch.records(&home.name), error, batch.outcome());
-        if !batch.promise.has_tickets() {
+        self.spoiler.get_or_insert_with(|| (failure.to_error(batch.count), false)).1 |= batch.stamp.is_some();
+        if !batch.promise.has_tickets() && !is_abort {
             self.surroundings.events.push(ClientEvent::Undelivered(failure.to_error(batch.count)));
         }
         self.settle(home, batch, Verdict::Failed(failure));

@@ -25,6 +25,7 @@ mod results;
 mod sender;
 mod settings;
 mod topic;
+mod transaction;
 
 pub use delivery::{Delivery, SendError, Stored};
 pub(crate) use failures::{Failures, Report};
@@ -36,6 +37,7 @@ pub(crate) use settings::Settings;
 pub use settings::{Acks, ProducerBuilder};
 pub use topic::Topic;
 pub(crate) use topic::{Refusal, WholeBatch};
+pub use transaction::{Remedy, Transaction, TransactionError, TransactionalProducer};
 
 /// A partition of one of a producer's topics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -37,6 +37,8 @@ pub(super) struct Partition {
     /// The batch that callers are filling, if the sender has heard of one.
     pub open: Option<Opened>,
     pub awaited: bool,
+    /// Whether its batches wait for it to be added to the transaction.
+    pub is_held: bool,
     /// Whether it is in its leader's list of open batches, and in that of batches ready to send.
     pub listed: (bool, bool),
     /// The last error, until a batch is acknowledged.
@@ -81,7 +83,7 @@ pub(super) enum Sequel {
     Refused(Box<Batch>, Error),
 }
 
-/// The partition has used up the epochs of the producer's id.
+/// The partition needs a new epoch and cannot take one: it has used them up, or is in a transaction.
 pub(super) struct NeedsProducerId;
 
 impl Partition {
@@ -91,6 +93,7 @@ impl Partition {
             leader: None,
             open: None,
             awaited: false,
+            is_held: false,
             listed: (false, false),
             obstacle: None,
             queue: VecDeque::new(),
@@ -131,6 +134,7 @@ impl Partition {
         let in_order = self.in_flight == 0 || self.sent_to == self.leader;
         let next = self.queue.iter().find(|batch| batch.state == State::Waiting);
         in_order
+            && !self.is_held
             && self.in_flight < self.window(max_in_flight)
             && next.is_some_and(|batch| !matches!(batch.body, Body::Packing(_)))
     }
@@ -157,7 +161,7 @@ impl Partition {
     /// the first stamp of an idempotent producer.
     pub fn send(
         &mut self,
-        identity: Option<Stamp>,
+        (identity, is_transactional): (Option<Stamp>, bool),
         pool: &Pool,
         ledger: &mut Ledger,
         now: Instant,
@@ -170,7 +174,14 @@ impl Partition {
             self.flow = Flow::Probing;
         }
         if let Some(identity) = identity {
-            if self.gap && !self.queue[index].uncertain {
+            if is_transactional {
+                if self.next.take_if(|next| Stamp { sequence: 0, ..*next } != identity).is_some() {
+                    (self.gap, self.flow) = (false, Flow::Probing);
+                }
+                if self.gap {
+                    return Err(NeedsProducerId);
+                }
+            } else if self.gap && !self.queue[index].uncertain {
                 self.start_epoch(identity, pool, ledger)?;
             }
             let (batch, next) = (&mut self.queue[index], self.next.get_or_insert(identity));
@@ -182,7 +193,7 @@ impl Partition {
         (self.in_flight, self.sent_to) = (self.in_flight + 1, self.leader);
         let batch = &mut self.queue[index];
         batch.state = State::InFlight;
-        Ok((batch.serial, batch.wire_bytes()))
+        Ok((batch.serial, batch.wire_bytes(is_transactional)))
     }
 
     fn start_epoch(

@@ -16,6 +16,7 @@ use super::packer::Packer;
 use super::partition::Partition;
 use super::producer::Shared;
 use super::results::Oversize;
+use super::transaction::{Command, Transactor};
 use super::{Failures, FlushError, Key};
 use crate::base::{Alarm, Branch, Error, Instant, NodeId, Pending, Reply, Tether, TopicPartition, Uuid};
 use crate::cluster::{Cluster, Router, Watch};
@@ -29,6 +30,7 @@ pub(crate) struct Sender {
     pub(super) ledger: Ledger,
     pub(super) packer: Packer,
     pub(super) identity: Identity,
+    pub(super) transactor: Option<Box<Transactor>>,
     /// Partitions that are backing off, by when they may go on.
     pub(super) retries: BTreeSet<(Instant, Key)>,
     pub(super) oversized: Vec<Oversize>,
@@ -64,6 +66,8 @@ pub(super) enum Identity {
 pub(super) struct Closing {
     /// `None` if the handles were dropped, and so nobody is waiting.
     since: Option<Instant>,
+    /// For a transaction to end.
+    deadline: Option<Instant>,
     replies: Vec<Reply<(), FlushError>>,
 }
 
@@ -82,6 +86,8 @@ impl Sender {
             } else {
                 Identity::NotNeeded
             },
+            transactor: (shared.settings.transactional_id.clone())
+                .map(|id| Box::new(Transactor::new(id, shared.settings.transaction_timeout))),
             ledger: Ledger::new(&shared.surroundings),
             shared,
             packer,
@@ -110,13 +116,17 @@ impl Sender {
         self.take_results(cluster, router, alarm);
         self.obtain_identity(router, alarm.now);
         self.expire(cluster, alarm);
+        self.step_transaction(cluster, router, alarm.now);
         self.dispatch(cluster, alarm);
         self.obtain_identity(router, alarm.now);
         if std::mem::take(&mut self.ledger.released) {
             self.shared.pool.wake();
         }
         self.ledger.answer_flushes();
-        self.closing.is_some() && self.ledger.is_empty()
+        let Some(closing) = &mut self.closing else { return false };
+        let deadline = *closing.deadline.get_or_insert(alarm.now + cluster.settings.close_timeout);
+        self.ledger.is_empty()
+            && (self.transactor.as_ref().is_none_or(|it| it.is_idle()) || alarm.passed(deadline))
     }
 
     /// Ends when what is queued now has its results. Unless that is taken, no failure counts as heard of.
@@ -132,7 +142,7 @@ impl Sender {
     pub(crate) fn close(&mut self, since: Option<Instant>) -> &mut Vec<Reply<(), FlushError>> {
         self.shared.inbox.advance(Phase::Closing);
         self.shared.pool.wake();
-        let closing = self.closing.get_or_insert(Closing { since, replies: Vec::new() });
+        let closing = self.closing.get_or_insert(Closing { since, deadline: None, replies: Vec::new() });
         closing.since = closing.since.or(since);
         &mut closing.replies
     }
@@ -167,7 +177,7 @@ impl Sender {
             .collect()
     }
 
-    fn read_notices(&mut self, now: Instant) {
+    pub(super) fn read_notices(&mut self, now: Instant) {
         let mut notices = std::mem::take(&mut self.notices);
         self.shared.inbox.take(&mut notices);
         for notice in notices.drain(..) {
@@ -190,6 +200,9 @@ impl Sender {
                 Notice::Pressed => {
                     self.shared.surroundings.reached(Branch::BufferFull);
                     self.brokers.values_mut().for_each(|broker| broker.pressed = true);
+                }
+                Notice::Transaction(command) => {
+                    self.transactor.iter_mut().zip([command]).for_each(|(it, command)| it.take(command))
                 }
                 Notice::Flush(reply) => self.ledger.add_flush(reply),
                 Notice::Close(reply) => self.close(Some(now)).push(reply),
@@ -230,6 +243,9 @@ impl Sender {
         if still_open && partition.open.is_none() {
             partition.open = Some(self.ledger.open(now));
         }
+        if let Some(transactor) = &mut self.transactor {
+            partition.is_held = transactor.enlist(key);
+        }
         self.next_expiry.get_or_insert(now + self.shared.settings.delivery_timeout);
         self.place(key);
     }
@@ -264,7 +280,12 @@ impl Sender {
         for find in std::mem::take(&mut self.finding).into_iter().filter(|find| !find.reply.is_abandoned()) {
             let Some(watch) = &self.topics[find.topic].watch else { continue };
             match cluster.find_topic(watch, find.partition, find.since, alarm) {
-                Some(found) => find.reply.send(found.map(drop)),
+                Some(found) => {
+                    if let (Err(error), Some(transactor)) = (&found, &mut self.transactor) {
+                        transactor.take(Command::Spoil(error.clone()));
+                    }
+                    find.reply.send(found.map(drop));
+                }
                 None => self.finding.push(find),
             }
         }
@@ -322,7 +343,9 @@ impl Sender {
                 None => {}
             }
         }
-        if let (Identity::Wanted(obstacle), false) = (&mut self.identity, self.ledger.is_empty()) {
+        if let (Identity::Wanted(obstacle), false) =
+            (&mut self.identity, self.ledger.is_empty() || self.transactor.is_some())
+        {
             self.identity = Identity::Asking(router.ask_one(NewProducerId), obstacle.take());
         }
     }

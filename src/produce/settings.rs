@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::packer::Packer;
 use super::producer::Shared;
-use super::{Partitioner, Producer, Sender};
-use crate::base::{ClientEvent, Error, Mailbox, Tether};
+use super::transaction::Command;
+use super::{Partitioner, Producer, Sender, TransactionError, TransactionalProducer};
+use crate::base::{ClientEvent, Error, Mailbox, Pending, Tether, check_name};
 use crate::record::Compression;
 
 /// A broker remembers a producer's last five batches, so it can recognise no more retries than that.
@@ -43,6 +44,8 @@ pub(crate) struct Settings {
     pub buffer_bytes: Option<usize>,
     pub max_in_flight: usize,
     pub delivery_timeout: Duration,
+    pub transactional_id: Option<Arc<str>>,
+    pub transaction_timeout: Duration,
 }
 
 impl Default for Settings {
@@ -61,6 +64,8 @@ impl Default for Settings {
             buffer_bytes: None,
             max_in_flight: DUPLICATE_WINDOW,
             delivery_timeout: Duration::from_secs(120),
+            transactional_id: None,
+            transaction_timeout: Duration::from_secs(60),
         }
     }
 }
@@ -68,6 +73,16 @@ impl Default for Settings {
 impl Settings {
     pub fn is_idempotent(&self) -> bool {
         self.idempotence.unwrap_or(self.acks == Acks::All)
+    }
+
+    fn check_transactional(&self) -> Result<(), Error> {
+        check_name(self.transactional_id.as_deref().unwrap_or_default(), "transactional_id")?;
+        Error::require(self.is_idempotent(), "idempotence", "transactions need it, and Acks::All")?;
+        Error::require(
+            self.transaction_timeout.as_millis() > 0,
+            "transaction_timeout",
+            "it must be at least 1 ms",
+        )
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -194,8 +209,42 @@ impl ProducerBuilder {
         self
     }
 
+    /// The name by which a transactional producer takes over from its forerunner. Give each instance of a
+    /// service its own, and the same one when it restarts.
+    pub fn transactional_id(mut self, id: impl AsRef<str>) -> Self {
+        self.settings.transactional_id = Some(id.as_ref().into());
+        self
+    }
+
+    /// How long a transaction may stay open before the cluster aborts it; a minute by default. Readers wait
+    /// for up to this long for one whose producer has died. A default cluster allows 15 minutes.
+    pub fn transaction_timeout(mut self, timeout: Duration) -> Self {
+        self.settings.transaction_timeout = timeout;
+        self
+    }
+
     /// Checks the settings and makes the producer. Nothing goes on the network until it is used.
     pub fn build(self) -> Result<Producer, Error> {
+        let rule = "a producer that has one is made with build_transactional";
+        Error::require(self.settings.transactional_id.is_none(), "transactional_id", rule)?;
+        self.make()
+    }
+
+    /// Makes a producer of transactions. It is given once it has its [id](Self::transactional_id) from the
+    /// cluster, and whatever an earlier producer of that id had left open is aborted.
+    pub fn build_transactional(mut self) -> Pending<TransactionalProducer, TransactionError> {
+        let settings = &mut self.settings;
+        settings.delivery_timeout = settings.delivery_timeout.min(settings.transaction_timeout);
+        match settings.check_transactional().and_then(|()| self.make()) {
+            Ok(producer) => {
+                producer.shared.inbox.shut(Error::NoTransaction);
+                producer.command(|reply| Command::Start(producer.clone(), reply))
+            }
+            Err(error) => Pending::ready(Err(error.into())),
+        }
+    }
+
+    fn make(self) -> Result<Producer, Error> {
         let Self { settings, tether, senders } = self;
         settings.check()?;
         let packer = Packer::new(&settings)?;

@@ -11,6 +11,7 @@ use super::inbox::{Notice, Wake};
 use super::lane::{Filling, Lane, LaneState, TopicLanes};
 use super::partitioner::Choice;
 use super::producer::{Sending, Shared};
+use super::transaction::Command;
 use super::{Delivery, Key, Producer};
 use crate::base::{Error, Host, Limiter, Pending, Place, Pool, Rope, check_topic_name, lock, pending};
 use crate::record::{BatchBuilder, Message};
@@ -137,7 +138,7 @@ impl Topic {
     pub(crate) fn find(&self, partition: i32) -> Pending<()> {
         let is_index = Error::require(partition >= 0, "partition", "partitions are numbered from 0");
         if let Err(error) = check_topic_name(self.name()).and(is_index) {
-            return Pending::ready(Err(error));
+            return Pending::ready(Err(self.spoil(error)));
         }
         let (reply, found) = pending();
         self.shared().inbox.post(Notice::Find { topic: self.lanes.index, partition, reply });
@@ -217,7 +218,7 @@ impl Topic {
             Some(open) => open,
             empty => {
                 self.admit(lane, opened)?;
-                *opened = Some(shared.inbox.post(Notice::Opened(key)).ok_or(Error::Closed)?);
+                *opened = Some(shared.inbox.post(Notice::Opened(key)).ok_or_else(|| shared.inbox.refusal())?);
                 let first = shared.take_segment(alone, state.usual_size);
                 empty.insert(self.start_batch(key, BatchBuilder::new(first, timestamp)))
             }
@@ -267,7 +268,9 @@ impl Topic {
         let mut wake = None;
         let mut state = lock(&lane.state);
         self.admit(lane, &mut wake)?;
-        wake.replace(self.shared().inbox.post(Notice::Filled(key)).ok_or(Error::Closed)?);
+        wake.replace(
+            self.shared().inbox.post(Notice::Filled(key)).ok_or_else(|| self.shared().inbox.refusal())?,
+        );
         let mut builder = batch.builder.take().ok_or(Error::Closed)?;
         *builder.rope() = Rope::copy(builder.rope().pieces(), &self.shared().pool);
         let timestamp = builder.base_timestamp();
@@ -281,9 +284,22 @@ impl Topic {
     fn check(&self, size: usize, timestamp: i64) -> Result<(), Error> {
         let limit = self.shared().settings.max_record_bytes;
         if size > limit {
-            return Err(Error::RecordTooLarge { size, limit: Some(limit), refused_by: Limiter::Producer });
+            return Err(self.spoil(Error::RecordTooLarge {
+                size,
+                limit: Some(limit),
+                refused_by: Limiter::Producer,
+            }));
         }
-        Error::require(timestamp >= -1, "timestamp", "it is before 1970")
+        Error::require(timestamp >= -1, "timestamp", "it is before 1970").map_err(|error| self.spoil(error))
+    }
+
+    /// A transaction must not be committed without a record that it was given.
+    #[cold]
+    fn spoil(&self, error: Error) -> Error {
+        if self.shared().settings.transactional_id.is_some() {
+            self.shared().inbox.post(Notice::Transaction(Command::Spoil(error.clone())));
+        }
+        error
     }
 
     /// Checks that the partition may take more memory.
@@ -292,7 +308,7 @@ impl Topic {
         if lane.held.load(Relaxed) < shared.partition_share() && shared.pool.has_room() {
             return Ok(());
         }
-        *wake = Some(shared.inbox.post(Notice::Pressed).ok_or(Error::Closed)?);
+        *wake = Some(shared.inbox.post(Notice::Pressed).ok_or_else(|| shared.inbox.refusal())?);
         Err(Refusal::Full)
     }
 

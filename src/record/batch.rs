@@ -159,7 +159,8 @@ fn write_stamp(out: &mut &mut [u8], stamp: Stamp) {
 }
 
 /// Writes the stamp and the checksum, after which the batch is ready to send.
-pub(crate) fn stamp(batch: &mut Rope, stamp: Stamp) {
+pub(crate) fn stamp(batch: &mut Rope, stamp: Stamp, is_transactional: bool) {
+    batch.first()[ATTRIBUTES_AT + 1] |= if is_transactional { BatchHeader::TRANSACTIONAL as u8 } else { 0 };
     write_stamp(&mut &mut batch.first()[STAMP_AT..], stamp);
     let mut digest = Digest::new(CrcAlgorithm::Crc32Iscsi);
     batch
@@ -180,7 +181,7 @@ pub(crate) fn assemble(header: &mut BatchHeader, body: &[u8]) -> Vec<u8> {
     let mut batch = Rope::copy([&[0; HEADER_BYTES][..], body].into_iter(), &crate::base::Pool::keeping(0));
     header.size = batch.len();
     header.write(batch.first());
-    stamp(&mut batch, header.stamp);
+    stamp(&mut batch, header.stamp, false);
     batch.to_vec()
 }
 

@@ -12,6 +12,7 @@ use super::groups::Groups;
 use super::ledger::History;
 use super::sasl::Accounts;
 use super::topics::Topic;
+use super::transactions::Transactions;
 use super::{Fault, Release};
 use crate::base::{Instant, NodeId};
 use crate::wire::{Api, Request, RequestHeader, decode_request};
@@ -26,6 +27,7 @@ pub struct Cluster {
     pub(super) brokers: BTreeMap<NodeId, Broker>,
     pub(super) topics: BTreeMap<String, Topic>,
     pub(super) groups: Groups,
+    pub(super) transactions: Transactions,
     pub(super) accounts: Accounts,
     /// Whether the client whose request is being served has closed its connection.
     pub(super) sender_is_gone: bool,
@@ -58,6 +60,7 @@ impl Cluster {
                 .collect(),
             topics: BTreeMap::new(),
             groups: Groups::default(),
+            transactions: Transactions::default(),
             accounts: Accounts::default(),
             sender_is_gone: false,
             election_delay: Duration::ZERO,
@@ -143,6 +146,7 @@ impl Cluster {
         (self.now, self.unix_millis) = (self.now.max(now), unix_millis);
         self.fence_lost_brokers();
         self.expire_members();
+        self.advance_transactions();
         for topic in self.topics.values_mut().filter(|topic| topic.replicating) {
             self.changes += topic.logs.iter_mut().map(|log| u64::from(log.replicate(self.now))).sum::<u64>();
             topic.replicating = topic.logs.iter().any(|log| log.next_replication().is_some());
@@ -153,7 +157,11 @@ impl Cluster {
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
         let logs = self.topics.values().filter(|topic| topic.replicating).flat_map(|topic| &topic.logs);
         let fences = self.brokers.values().filter_map(|broker| broker.fence_at);
-        logs.filter_map(|log| log.next_replication()).chain(fences).chain(self.next_group_deadline()).min()
+        logs.filter_map(|log| log.next_replication())
+            .chain(fences)
+            .chain(self.next_group_deadline())
+            .chain(self.next_transaction_deadline())
+            .min()
     }
 
     pub(super) fn next_id(&mut self) -> i32 {

@@ -29,6 +29,8 @@ pub(super) struct Log {
     producers: BTreeMap<i64, VecDeque<BatchHeader>>,
     /// The first offset of each producer's open transaction.
     pub open_transactions: BTreeMap<i64, i64>,
+    /// The epoch of each producer's last marker. It fences earlier ones.
+    pub marked_epochs: BTreeMap<i64, i16>,
     /// Producer, first offset and the marker's offset.
     pub aborted: Vec<(i64, i64, i64)>,
     /// For the ledger, if there is one.
@@ -55,6 +57,7 @@ impl Log {
             epochs: vec![(0, 0)],
             producers: BTreeMap::new(),
             open_transactions: BTreeMap::new(),
+            marked_epochs: BTreeMap::new(),
             aborted: Vec::new(),
             changes: has_ledger.then(Vec::new),
         }
@@ -83,6 +86,9 @@ impl Log {
         takes_strangers: bool,
     ) -> Result<Option<BatchHeader>, ErrorCode> {
         let Stamp { producer_id, epoch, sequence } = new.stamp;
+        if self.marked_epochs.get(&producer_id).is_some_and(|marked| epoch < *marked) {
+            return Err(ErrorCode::INVALID_PRODUCER_EPOCH);
+        }
         let Some((recent, last)) =
             self.producers.get(&producer_id).and_then(|recent| Some((recent, recent.back()?)))
         else {

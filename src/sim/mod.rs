@@ -23,6 +23,7 @@ mod release;
 mod sasl;
 mod serve;
 mod topics;
+mod transactions;
 
 pub use cluster::Cluster;
 pub use faults::Fault;

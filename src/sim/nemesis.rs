@@ -179,6 +179,10 @@ const REFUSALS: &[(Api, &[Code])] = &[
     (Api::LeaveGroup, OF_COORDINATOR),
     (Api::ConsumerGroupHeartbeat, OF_COORDINATOR),
     (Api::OffsetCommit, OF_COORDINATOR),
+    (Api::TxnOffsetCommit, OF_COORDINATOR),
+    (Api::AddPartitionsToTxn, OF_TRANSACTIONS),
+    (Api::AddOffsetsToTxn, OF_TRANSACTIONS),
+    (Api::EndTxn, OF_TRANSACTIONS),
     (
         Api::OffsetFetch,
         &[
@@ -202,6 +206,16 @@ const OF_COORDINATOR: &[Code] = &[
     Code::COORDINATOR_NOT_AVAILABLE,
     Code::COORDINATOR_LOAD_IN_PROGRESS,
     Code::GROUP_AUTHORIZATION_FAILED,
+    Code::UNKNOWN_SERVER_ERROR,
+];
+
+const OF_TRANSACTIONS: &[Code] = &[
+    Code::NOT_COORDINATOR,
+    Code::COORDINATOR_NOT_AVAILABLE,
+    Code::COORDINATOR_LOAD_IN_PROGRESS,
+    Code::CONCURRENT_TRANSACTIONS,
+    Code::TRANSACTION_ABORTABLE,
+    Code::TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
     Code::UNKNOWN_SERVER_ERROR,
 ];
 
@@ -241,6 +255,17 @@ const GROUP_TARGETS: &[Api] = &[
     Api::OffsetFetch,
 ];
 
+/// And these, once a transaction has ended.
+const TRANSACTION_TARGETS: &[Api] = &[
+    Api::AddPartitionsToTxn,
+    Api::AddOffsetsToTxn,
+    Api::TxnOffsetCommit,
+    Api::EndTxn,
+    Api::EndTxn,
+    Api::InitProducerId,
+    Api::Produce,
+];
+
 fn pick<T: Clone>(items: &[T], rng: &mut Rng) -> T {
     items[rng.usize(..items.len())].clone()
 }
@@ -257,6 +282,8 @@ impl Network {
         let of_groups = self.cluster.requests_served(Api::FindCoordinator) > 0 && rng.u8(..3) > 0;
         let (node, api) =
             (pick(&self.cluster.brokers(), rng), pick(if of_groups { GROUP_TARGETS } else { TARGETS }, rng));
+        let of_transactions = self.cluster.requests_served(Api::EndTxn) > 0 && rng.u8(..3) > 0;
+        let api = if of_transactions { pick(TRANSACTION_TARGETS, rng) } else { api };
         let of_sasl = self.cluster.has_users() && rng.u8(..5) == 0;
         let api = if of_sasl { pick(&[Api::SaslHandshake, Api::SaslAuthenticate], rng) } else { api };
         let cluster = &mut self.cluster;
@@ -321,8 +348,10 @@ impl Network {
 
     fn inject_code(&mut self, api: Api, retriable: bool, rng: &mut Rng) {
         let api = if REFUSALS.iter().any(|(known, _)| *known == api) { api } else { pick(REFUSALS, rng).0 };
-        let after = api == Api::Produce && rng.bool();
-        let codes = if after {
+        let after = matches!(api, Api::Produce | Api::EndTxn) && rng.bool();
+        let codes = if after && api == Api::EndTxn {
+            &[Code::NOT_COORDINATOR, Code::COORDINATOR_NOT_AVAILABLE, Code::UNKNOWN_SERVER_ERROR]
+        } else if after {
             AFTER_APPEND
         } else {
             REFUSALS.iter().find(|(known, _)| *known == api).map_or(&[][..], |(_, codes)| codes)

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::serve::{Call, Served, Waiting};
+use super::transactions::Part;
 use super::{Cluster, Release};
 use crate::base::{ErrorCode, Instant, NodeId, TopicPartition};
 use crate::record::{BatchHeader, Decoder, HEADER_BYTES, assemble};
@@ -48,7 +49,7 @@ impl Cluster {
                     Ok((
                         self.accept(
                             &call,
-                            &name,
+                            (&name, request.transactional_id.as_deref()),
                             partition.records.and_then(|mut records| records.0.pop()).unwrap_or_default(),
                             &mut answer,
                         )?,
@@ -129,11 +130,16 @@ impl Cluster {
     fn accept(
         &mut self,
         call: &Call,
-        topic: &str,
+        (topic, transactional_id): (&str, Option<&str>),
         batch: Bytes,
         answer: &mut PartitionProduceResponse,
     ) -> Result<(i32, i64), ErrorCode> {
         let (mut header, stamps_time) = self.validate(call, topic, &batch, answer)?;
+        let is_transactional = header.has(BatchHeader::TRANSACTIONAL);
+        if is_transactional {
+            let part = Part::Partition(TopicPartition::new(topic, answer.index));
+            self.verify(transactional_id.unwrap_or_default(), header.stamp, part, call.header.version >= 12)?;
+        }
         let (now, takes_strangers) = (self.unix_millis, self.release > Release::V2_1);
         let replicated_at = (!self.replication_delay.is_zero()).then(|| self.now + self.replication_delay);
         let log = self.led_log(call.node, topic, answer.index, -1)?;
@@ -149,6 +155,9 @@ impl Cluster {
                         (header.attributes | BatchHeader::LOG_APPEND_TIME, now);
                     bytes = assemble(&mut header, &batch[HEADER_BYTES..]);
                     answer.log_append_time_ms = now;
+                }
+                if is_transactional {
+                    log.open_transactions.entry(header.stamp.producer_id).or_insert(log.end);
                 }
                 log.append(bytes, header, replicated_at)
             }
@@ -207,13 +216,16 @@ impl Cluster {
         call: &Call,
         request: InitProducerIdRequest,
     ) -> InitProducerIdResponse {
-        let plain =
-            if request.transactional_id.is_none() { call.refusal() } else { Err(ErrorCode::INVALID_REQUEST) };
-        let producer_id = plain.map_or(-1, |()| self.next_id().into());
+        let who = match &request.transactional_id {
+            Some(id) => self.initialise(call, id, &request),
+            None => call.refusal().map(|()| (self.next_id().into(), 0)),
+        };
+        let (error_code, (producer_id, producer_epoch)) = (call.code(&who), who.unwrap_or((-1, -1)));
         InitProducerIdResponse {
             throttle_time_ms: call.throttle_ms(),
-            error_code: call.code(&plain),
+            error_code,
             producer_id,
+            producer_epoch,
             ..Default::default()
         }
     }

@@ -48,6 +48,11 @@ impl Release {
             Api::DeleteTopics => (1, [3, 6, 6, 6]),
             Api::DeleteRecords => (0, [1, 2, 2, 2]),
             Api::InitProducerId => (0, [1, 4, 5, 5]),
+            // Later versions are for brokers.
+            Api::AddPartitionsToTxn => (0, [1, 3, 3, 3]),
+            Api::AddOffsetsToTxn => (0, [1, 3, 4, 4]),
+            Api::EndTxn => (0, [1, 3, 4, 5]),
+            Api::TxnOffsetCommit => (0, [2, 3, 4, 5]),
             Api::DescribeConfigs => (1, [2, 4, 4, 4]),
         };
         (if self == Self::V4_4 { oldest_since_4_0 } else { 0 })..=newest[self as usize]

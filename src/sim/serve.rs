@@ -9,7 +9,7 @@ use super::groups::HeldMember;
 use super::produce::HeldProduce;
 use super::{Cluster, Fault, Standing};
 use crate::base::{ErrorCode, Instant, NodeId, millis};
-use crate::wire::api_versions::{ApiVersion, ApiVersionsRequest, ApiVersionsResponse};
+use crate::wire::api_versions::{ApiVersion, ApiVersionsRequest, ApiVersionsResponse, FinalizedFeatureKey};
 use crate::wire::{Api, Request, RequestHeader, decode_request, encode_response};
 
 /// What a connection is to do after a request. It reads the next only when this one is done.
@@ -167,6 +167,10 @@ impl Cluster {
             Api::Metadata => self.answer(call, frame, Self::metadata),
             Api::ListOffsets => self.answer(call, frame, Self::list_offsets),
             Api::InitProducerId => self.answer(call, frame, Self::init_producer_id),
+            Api::AddPartitionsToTxn => self.answer(call, frame, Self::add_partitions_to_txn),
+            Api::AddOffsetsToTxn => self.answer(call, frame, Self::add_offsets_to_txn),
+            Api::EndTxn => self.answer(call, frame, Self::end_txn),
+            Api::TxnOffsetCommit => self.answer(call, frame, Self::txn_offset_commit),
             Api::CreateTopics => self.answer(call, frame, Self::create_topics),
             Api::DeleteTopics => self.answer(call, frame, Self::delete_topics),
             Api::DeleteRecords => self.answer(call, frame, Self::delete_records),
@@ -187,7 +191,19 @@ impl Cluster {
 
     fn api_versions(&mut self, call: &Call, _: ApiVersionsRequest) -> ApiVersionsResponse {
         let api_keys = Api::ALL.iter().map(|api| self.offer(*api)).filter(|it| it.max_version >= 0).collect();
-        ApiVersionsResponse { error_code: call.code(&call.refusal()), api_keys, ..Default::default() }
+        let level = self.transaction_version();
+        let feature = FinalizedFeatureKey {
+            name: "transaction.version".into(),
+            max_version_level: level,
+            min_version_level: level,
+        };
+        ApiVersionsResponse {
+            error_code: call.code(&call.refusal()),
+            api_keys,
+            finalized_features_epoch: if level > 0 { 1 } else { -1 },
+            finalized_features: Vec::from_iter((level > 0).then_some(feature)),
+            ..Default::default()
+        }
     }
 
     /// From 2.4 on, the refusal says which versions of ApiVersions there are.

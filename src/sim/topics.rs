@@ -250,7 +250,7 @@ impl Cluster {
         self.log_mut(&partition)
     }
 
-    fn log_mut(&mut self, partition: &TopicPartition) -> &mut Log {
+    pub(super) fn log_mut(&mut self, partition: &TopicPartition) -> &mut Log {
         self.changes += 1;
         let log = self
             .topics

@@ -10,6 +10,7 @@ pub mod hosts;
 pub mod identity_provider;
 pub mod producing;
 pub mod topics;
+pub mod transactions;
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -55,6 +56,7 @@ macro_rules! scenario_tests {
             groups::commits_by_hand_are_read_back_resumed_from_and_measured
             groups::two_members_of_one_client_share_and_hand_over_with_no_repeat
             groups::a_run_loop_keeps_key_order_buries_bad_records_and_commits_at_its_stop
+            transactions::a_second_producer_with_the_same_id_fences_the_first
             topics::topics_are_created_described_listed_and_deleted
             topics::a_missing_topic_fails_by_name_within_five_seconds
             topics::a_missing_topic_is_created_or_awaited_only_on_request

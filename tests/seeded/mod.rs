@@ -7,5 +7,6 @@ pub mod group_world;
 pub mod history;
 pub mod members;
 pub mod registry;
+pub mod transaction_world;
 pub mod workload;
 pub mod world;

@@ -53,8 +53,9 @@ pub fn run(seed: u64, inspect: impl FnOnce(&Simulator)) -> Summary {
     let mut rng = Rng::with_seed(seed);
     Simulation::new(seed).brokers(one_of(&[1, 2, 3, 3, 3, 5], &mut rng)).run(async |sim| {
         let (release, topics) = set_up(&sim, &mut rng);
-        let Tally { sent, read, crashes } = match seed % 2 {
+        let Tally { sent, read, crashes } = match seed % 4 {
             0 => drive(&sim, topics, release, &mut rng).await,
+            2 | 3 => super::transaction_world::drive(&sim, topics, release, &mut rng).await,
             _ => super::group_world::drive(&sim, topics, release, &mut rng).await,
         };
         inspect(&sim);
@@ -111,7 +112,7 @@ pub fn configure(sim: &Simulator, rng: &mut Rng) -> (Config, Duration) {
 }
 
 /// A provider of tokens fails now and then, but not at first.
-fn log_in(config: Config, sim: &Simulator, rng: &mut Rng) -> Config {
+pub fn log_in(config: Config, sim: &Simulator, rng: &mut Rng) -> Config {
     let calls = AtomicU64::new(0);
     let provider = move |request: TokenRequest| {
         let fails = calls.fetch_add(1, Relaxed) % 4 == 3;

@@ -38,6 +38,13 @@ mod simulated {
     });
 
     #[test]
+    fn transactions_work_under_each_protocol() {
+        for release in [Release::V2_8, Release::default()] {
+            simulate(0, release, usize::MAX, crate::scenarios::transactions::all);
+        }
+    }
+
+    #[test]
     fn members_share_under_the_consumer_protocol() {
         simulate(0, Release::default(), 100, crate::scenarios::groups::share_under_the_consumer_protocol);
     }

@@ -31,4 +31,5 @@ mod sasl;
 mod settings;
 mod simulation;
 mod tls;
+mod transactions;
 mod wire;

@@ -131,7 +131,7 @@ fn each_fault_is_named() {
         ("linger.ms=-5".into(), "not a time"),
         ("batch.size=1 MB".into(), "not a number"),
         ("partitioner.class=com.example.DefaultPartitioner".into(), "invalid partitioner"),
-        ("transactional.id=a".into(), "no transactional producers"),
+        ("config.providers=file".into(), "is not replaced"),
         ("ssl.ca.location=C:\\users".into(), "line 1"),
         (
             "security.protocol=ssl\nssl.ca.location=missing.pem".into(),

@@ -98,15 +98,21 @@ fn another_codec_agrees_on_every_message() {
         Heartbeat heartbeat HeartbeatRequest HeartbeatResponse
         LeaveGroup leave_group LeaveGroupRequest LeaveGroupResponse
         SyncGroup sync_group SyncGroupRequest SyncGroupResponse
+        DescribeGroups describe_groups DescribeGroupsRequest DescribeGroupsResponse
         SaslHandshake sasl_handshake SaslHandshakeRequest SaslHandshakeResponse
         ApiVersions api_versions ApiVersionsRequest ApiVersionsResponse
         CreateTopics create_topics CreateTopicsRequest CreateTopicsResponse
         DeleteTopics delete_topics DeleteTopicsRequest DeleteTopicsResponse
         DeleteRecords delete_records DeleteRecordsRequest DeleteRecordsResponse
         InitProducerId init_producer_id InitProducerIdRequest InitProducerIdResponse
+        AddPartitionsToTxn add_partitions_to_txn AddPartitionsToTxnRequest AddPartitionsToTxnResponse
+        AddOffsetsToTxn add_offsets_to_txn AddOffsetsToTxnRequest AddOffsetsToTxnResponse
+        EndTxn end_txn EndTxnRequest EndTxnResponse
+        TxnOffsetCommit txn_offset_commit TxnOffsetCommitRequest TxnOffsetCommitResponse
         DescribeConfigs describe_configs DescribeConfigsRequest DescribeConfigsResponse
         SaslAuthenticate sasl_authenticate SaslAuthenticateRequest SaslAuthenticateResponse
         ConsumerGroupHeartbeat consumer_group_heartbeat ConsumerGroupHeartbeatRequest ConsumerGroupHeartbeatResponse
+        ConsumerGroupDescribe consumer_group_describe ConsumerGroupDescribeRequest ConsumerGroupDescribeResponse
     }
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use crate::seeds;
 use crate::shell::{cache, root, run as run_program};
 
-const SEEDS: u64 = 3000;
+const SEEDS: u64 = 6000;
 
 /// Most bugs are caught within a few seeds, so building takes the time.
 const ENVIRONMENT: [(&str, &str); 4] = [
@@ -113,6 +113,18 @@ const MUTANTS: &[[&str; 4]] = &[
         ".filter(|_| withholds)",
         ".filter(|_| withholds).take(0)",
     ],
+    [
+        "a commit passes over a failed record",
+        "produce/transaction/machine.rs",
+        "if current.commits != Some(false) {",
+        "if current.commits.is_none() {",
+    ],
+    [
+        "a request with no answer may act on the next transaction",
+        "cluster/coordinators.rs",
+        "self.made.load(Relaxed) != self.answered.load(Relaxed)",
+        "false",
+    ],
     ["a lease outlasts its session", "group/warden.rs", "timeout / 5 * 4", "timeout * 2"],
 ];
 
@@ -139,7 +151,7 @@ pub fn run() -> Result<()> {
         let source = fs::read_to_string(&path)?;
         ensure!(source.matches(right).count() == 1, "src/{file} no longer has {right:?} exactly once");
         fs::write(&path, source.replace(right, wrong))?;
-        let output = seeds::command(&copy, 0, SEEDS, None, 1).envs(ENVIRONMENT).output()?;
+        let output = seeds::command(&copy, (0, 1), SEEDS, None, 1).envs(ENVIRONMENT).output()?;
         fs::write(&path, source)?;
         let errors = String::from_utf8_lossy(&output.stderr);
         let message = errors.lines().skip_while(|line| !line.contains("panicked at")).nth(1);

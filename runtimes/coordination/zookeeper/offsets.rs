@@ -10,14 +10,15 @@ use crate::base::{Pending, TopicPartition};
 use crate::group::coordination::{Session, Trouble};
 use crate::group::{LoadOffsets, OffsetStore, StoreOffsets};
 use crate::runtimes::coordination::{
-    Write, answer_load, answer_store, partitions_of, path_of, read_offset, unfenced, writes_of,
+    Readings, Write, all_of, answer_load, answer_store, partitions_of, path_of, read_offset, unfenced,
+    writes_of,
 };
 
 impl ZooKeeper {
-    /// What a group has stored for each of `partitions`.
+    /// What a group has stored for each of `partitions`. It may be -1, which no consumer takes.
     pub fn offsets(&self, group: &str, partitions: Vec<TopicPartition>) -> Pending<Vec<Option<i64>>> {
         let group = group.to_owned();
-        self.ask(async move |zookeeper, client| zookeeper.read(&client, &group, &partitions).await)
+        self.ask(async move |zookeeper, client| all_of(zookeeper.read(&client, &group, &partitions).await?))
     }
 
     /// Writes a group's offsets, whether it has [live members](Self::members) or not.
@@ -33,7 +34,7 @@ impl ZooKeeper {
         client: &Client,
         group: &str,
         partitions: &[TopicPartition],
-    ) -> Result<Vec<Option<i64>>, Trouble> {
+    ) -> Result<Readings, Trouble> {
         let folder = self.classic_folder(group, "offsets");
         let paths = Vec::from_iter(partitions.iter().map(|partition| path_of(&folder, partition)));
         // A request leaves when it is made, so they are all under way at once.
@@ -41,7 +42,7 @@ impl ZooKeeper {
             (Vec::from_iter(paths.iter().map(|path| client.get_data(path))), Vec::new());
         for (path, reading) in paths.iter().zip(readings) {
             let node = found(reading.await).map_err(self.at(path))?;
-            offsets.push(node.map(|(data, _)| read_offset(&data, self.says(path))).transpose()?);
+            offsets.push(node.map(|(data, _)| read_offset(&data, self.says(path))).transpose());
         }
         Ok(offsets)
     }
@@ -59,9 +60,7 @@ impl ZooKeeper {
             let (path, text, mut both) =
                 (path_of(&folder, partition), offset.to_string(), client.new_multi_writer());
             if let Some(session) = session {
-                session.check_holds(write)?;
-                both.add_check_version(&path_of(&session.folder("locks"), partition), -1)
-                    .map_err(self.at(&path))?;
+                both.add_check_version(&session.lock_node(write)?, -1).map_err(self.at(&path))?;
             }
             both.add_set_data(&path, text.as_bytes(), None).map_err(self.at(&path))?;
             under_way.push((both.commit(), write, path, text));
@@ -76,7 +75,7 @@ impl ZooKeeper {
                 // On 3.4 the crate cannot put a creation in a transaction.
                 Err(MultiWriteError::OperationFailed { source: Fault::NoNode, .. }) => {
                     client.mkdir(parent(&path), &LASTING).await.map_err(self.at(&path))?;
-                    session.map_or(Ok(()), |session| session.check_holds(write))?;
+                    session.map_or(Ok(()), |session| session.lock_node(write).map(drop))?;
                     client.create(&path, text.as_bytes(), &LASTING).await.map(drop)
                 }
                 written => written.map(drop).map_err(Fault::from),

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! ROOT/GROUP/sessions/ID               ephemeral
-//!            locks/TOPIC/PARTITION     ephemeral; the transaction that made it is the token
+//!            locks/TOPIC/PARTITION/ID-SEQUENCE   ephemeral; the transaction that made it is the token
 //!            members/ID-SEQUENCE       ephemeral: ["topic", …]
 //!            plan                      {"ID": {"topic": [0, …]}}
 //! ```
@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use zookeeper_client::{Acls, Client, CreateMode, CreateOptions, Error as Fault, MultiWriteError};
 
-use super::{LASTING, ZooKeeper, children, found, parent};
+use super::{LASTING, ZooKeeper, children, found};
 use crate::base::{TopicPartition, lock};
 use crate::group::coordination::{Answer, Locks, Plan, Roll, Roster, Session, Trouble};
 use crate::runtimes::coordination::{Write, path_of};
@@ -40,8 +40,8 @@ pub(super) struct ZooKeeperSession {
 struct State {
     /// The session is closed when the last clone of this is dropped.
     client: Option<Client>,
-    /// Each with its token. One is taken out before the request that gives it up is sent.
-    held: BTreeMap<TopicPartition, u64>,
+    /// Each with its node and its token. One is taken out before the request that gives it up is sent.
+    held: BTreeMap<TopicPartition, (String, u64)>,
     own_node: Option<String>,
     /// Each member's node is read once, since it never changes.
     topics: BTreeMap<String, Arc<[String]>>,
@@ -90,14 +90,31 @@ impl ZooKeeperSession {
             .ok_or(Trouble::Ousted)
     }
 
-    /// A session's requests are served in order, so one that is sent while this holds comes before any release.
-    pub fn check_holds(&self, (partition, _, token): &Write) -> Result<(), Trouble> {
-        lock(&self.state)
-            .held
-            .get(partition)
-            .filter(|held| Some(**held) == *token)
-            .map(drop)
-            .ok_or(Trouble::Ousted)
+    /// A session's requests are served in order, so one that is sent while there is a node comes before its release.
+    pub fn lock_node(&self, (partition, _, token): &Write) -> Result<String, Trouble> {
+        let held = lock(&self.state).held.get(partition).cloned();
+        held.filter(|(_, held)| Some(*held) == *token).map(|(node, _)| node).ok_or(Trouble::Ousted)
+    }
+
+    /// The lowest node in a lock's folder holds it. We make one only where there is none, and do not queue.
+    async fn try_lock(
+        &self,
+        client: &Client,
+        folder: &str,
+        seen: Option<Vec<String>>,
+    ) -> Result<Option<(String, u64)>, Fault> {
+        match seen {
+            Some(nodes) if !nodes.is_empty() => return Ok(None),
+            Some(_) => {}
+            None => client.mkdir(folder, &LASTING).await?,
+        }
+        let (_, sequence) = client.create(&format!("{folder}/{}-", self.id), &[], &NUMBERED).await?;
+        let node = format!("{folder}/{}-{sequence}", self.id);
+        let (rivals, stat) = (client.list_children(folder), client.check_stat(&node));
+        if rivals.await?.iter().all(|rival| sequence_of(rival) >= Some(sequence.into_i64())) {
+            return Ok(stat.await?.map(|stat| (node.clone(), stat.czxid as u64)));
+        }
+        found(client.delete(&node, None).await).map(|_| None)
     }
 
     pub fn folder(&self, kind: &str) -> String {
@@ -134,9 +151,7 @@ impl ZooKeeperSession {
         folder: &str,
     ) -> Result<Vec<(String, Arc<[String]>)>, Failure> {
         let (mut nodes, mut known) = (children(client, folder).await?, lock(&self.state).topics.clone());
-        nodes.sort_by_cached_key(|node| {
-            node.split_once('-').map(|(_, sequence)| sequence.parse::<i64>().ok())
-        });
+        nodes.sort_by_cached_key(|node| sequence_of(node));
         let (mut members, mut topics) = (Vec::new(), BTreeMap::new());
         for node in nodes {
             let path = format!("{folder}/{node}");
@@ -186,6 +201,10 @@ impl ZooKeeperSession {
     }
 }
 
+fn sequence_of(node: &str) -> Option<i64> {
+    node.split_once('-')?.1.parse().ok()
+}
+
 fn unreadable(path: &str) -> impl FnOnce(serde_json::Error) -> Failure {
     move |error| Failure::Unusable(format!("{path} cannot be read: {error}"))
 }
@@ -212,41 +231,32 @@ impl Session for ZooKeeperSession {
 
     fn acquire(&self, partitions: Vec<TopicPartition>, answer: Answer<Vec<Option<u64>>>) {
         self.run("locks", answer, async move |session, client, folder| {
-            let (paths, mut taken) =
-                (Vec::from_iter(partitions.iter().map(|it| path_of(&folder, it))), BTreeSet::new());
-            for topic in BTreeSet::from_iter(paths.iter().map(|path| parent(path))) {
-                match found(client.list_children(topic).await)? {
-                    Some(locks) => taken.extend(locks.iter().map(|index| format!("{topic}/{index}"))),
-                    None => client.mkdir(topic, &LASTING).await?,
-                }
+            let tries = partitions.into_iter().map(|partition| {
+                let (session, client, folder) =
+                    (session.clone(), client.clone(), path_of(&folder, &partition));
+                tokio::spawn(async move {
+                    let taken = session
+                        .try_lock(&client, &folder, found(client.list_children(&folder).await)?)
+                        .await?;
+                    let token = taken.as_ref().map(|(_, token)| *token);
+                    lock(&session.state).held.extend(taken.map(|taken| (partition, taken)));
+                    Ok::<_, Fault>(token)
+                })
+            });
+            let mut tokens = Vec::new();
+            for tried in Vec::from_iter(tries) {
+                tokens.push(tried.await.map_err(|error| Failure::Unusable(error.to_string()))??);
             }
-            let (mut tries, mut tokens) = (Vec::new(), Vec::new());
-            for path in &paths {
-                let take =
-                    || (client.create(path, session.id.as_bytes(), &EPHEMERAL), client.check_stat(path));
-                tries.push((!taken.contains(path)).then(take));
-            }
-            for tried in tries {
-                tokens.push(match tried {
-                    Some((creating, looking)) => match creating.await {
-                        Err(Fault::NodeExists) => None,
-                        created => created.and(looking.await)?.map(|stat| stat.czxid as u64),
-                    },
-                    None => None,
-                });
-            }
-            lock(&session.state)
-                .held
-                .extend(partitions.into_iter().zip(&tokens).filter_map(|(it, token)| Some((it, (*token)?))));
             Ok(tokens)
         });
     }
 
     fn release(&self, locks: Vec<(TopicPartition, u64)>, answer: Answer<()>) {
-        self.run("locks", answer, async move |session, client, folder| {
-            locks.iter().for_each(|(partition, _)| _ = lock(&session.state).held.remove(partition));
-            let paths = Vec::from_iter(locks.iter().map(|(partition, _)| path_of(&folder, partition)));
-            for deleting in Vec::from_iter(paths.iter().map(|path| client.delete(path, None))) {
+        self.run("locks", answer, async move |session, client, _| {
+            let nodes = Vec::from_iter(
+                locks.iter().filter_map(|(partition, _)| lock(&session.state).held.remove(partition)),
+            );
+            for deleting in Vec::from_iter(nodes.iter().map(|(node, _)| client.delete(node, None))) {
                 found(deleting.await)?;
             }
             Ok(())

@@ -4,6 +4,7 @@ mod classic;
 mod describe;
 mod offsets;
 mod server_side;
+mod transactional;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -35,6 +36,8 @@ struct Group {
     classic: Classic,
     server_side: ServerSide,
     offsets: BTreeMap<TopicPartition, Stored>,
+    /// What each producer's open transaction would commit.
+    pending: BTreeMap<i64, Vec<(TopicPartition, Stored)>>,
 }
 
 impl Default for Groups {
@@ -145,7 +148,7 @@ impl Cluster {
         let node = self
             .groups
             .coordinator
-            .filter(|_| request.key_type == 0)
+            .filter(|_| request.key_type <= 1)
             .ok_or(ErrorCode::COORDINATOR_NOT_AVAILABLE);
         let found = call.refusal().and(node).map(|node| (node.0, &self.brokers[&node].address));
         let error_code = call.code(&found);

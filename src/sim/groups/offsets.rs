@@ -38,6 +38,10 @@ pub struct CommitEntry {
 }
 
 impl Group {
+    fn unstable(&self) -> Vec<TopicPartition> {
+        self.pending.values().flatten().map(|(partition, _)| partition.clone()).collect()
+    }
+
     fn check_commit(&mut self, request: &OffsetCommitRequest, now: Instant) -> Result<(), ErrorCode> {
         let (id, generation) = (&request.member_id, request.generation_id_or_member_epoch);
         match (self.classic.size(), self.server_side.size()) {
@@ -113,6 +117,17 @@ impl Cluster {
         if entry.committed_metadata.as_ref().is_some_and(|text| text.len() > MAX_METADATA_BYTES) {
             return Err(ErrorCode::OFFSET_METADATA_TOO_LARGE);
         }
+        self.keep_offset(group, id, partition, entry.clone());
+        Ok(())
+    }
+
+    pub(super) fn keep_offset(
+        &mut self,
+        group: &mut Group,
+        id: &str,
+        partition: TopicPartition,
+        entry: Stored,
+    ) {
         if let Some(history) = &mut self.history {
             let (at, offset, is_late) =
                 (self.now - Instant::ZERO, entry.committed_offset, self.sender_is_gone);
@@ -124,8 +139,7 @@ impl Cluster {
                 is_late,
             });
         }
-        group.offsets.insert(partition, entry.clone());
-        Ok(())
+        group.offsets.insert(partition, entry);
     }
 
     pub(in crate::sim) fn offset_fetch(
@@ -133,23 +147,31 @@ impl Cluster {
         call: &Call,
         request: OffsetFetchRequest,
     ) -> OffsetFetchResponse {
-        let throttle_time_ms = call.throttle_ms();
+        let (throttle_time_ms, require_stable) = (call.throttle_ms(), request.require_stable);
         // The two shapes of the messages have the same fields under other types.
         macro_rules! answer {
             ($id:expr, $topics:expr, $topic:ident, $partition:ident) => {{
                 let asked = $topics
                     .map(|topics| topics.into_iter().map(|it| (it.name, it.partition_indexes)).collect());
-                let found = self.with_group(call, $id, |group, _| Ok(read(group, asked)));
-                let partition = |it: Stored| $partition {
+                let found = self.with_group(call, $id, |group, _| Ok((read(group, asked), group.unstable())));
+                let unstable = found.as_ref().map(|(_, unstable)| unstable.clone()).unwrap_or_default();
+                let found = found.map(|(offsets, _)| offsets);
+                let partition = |name: &str, it: Stored| $partition {
                     partition_index: it.partition_index,
                     committed_offset: it.committed_offset,
                     committed_leader_epoch: it.committed_leader_epoch,
                     metadata: it.committed_metadata,
-                    error_code: ErrorCode::NONE,
+                    error_code: match require_stable
+                        && unstable.contains(&TopicPartition::new(name, it.partition_index))
+                    {
+                        true => ErrorCode::UNSTABLE_OFFSET_COMMIT,
+                        false => ErrorCode::NONE,
+                    },
                 };
                 let topic = |(name, entries): (String, Vec<Stored>)| {
                     let mut topic = $topic::default();
-                    (topic.name, topic.partitions) = (name, entries.into_iter().map(partition).collect());
+                    topic.partitions = entries.into_iter().map(|it| partition(&name, it)).collect();
+                    topic.name = name;
                     topic
                 };
                 (code_of(&found), found.into_iter().flatten().map(topic).collect())

@@ -1,5 +1,7 @@
 // Written by `cargo xtask codegen`. Do not edit.
 
+pub mod add_offsets_to_txn;
+pub mod add_partitions_to_txn;
 pub mod api_versions;
 pub mod consumer_group_describe;
 pub mod consumer_group_heartbeat;
@@ -8,6 +10,7 @@ pub mod delete_records;
 pub mod delete_topics;
 pub mod describe_configs;
 pub mod describe_groups;
+pub mod end_txn;
 pub mod fetch;
 pub mod find_coordinator;
 pub mod heartbeat;
@@ -22,6 +25,7 @@ pub mod produce;
 pub mod sasl_authenticate;
 pub mod sasl_handshake;
 pub mod sync_group;
+pub mod txn_offset_commit;
 
 /// A kind of request in Kafka's protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +49,10 @@ pub enum Api {
     DeleteTopics = 20,
     DeleteRecords = 21,
     InitProducerId = 22,
+    AddPartitionsToTxn = 24,
+    AddOffsetsToTxn = 25,
+    EndTxn = 26,
+    TxnOffsetCommit = 28,
     DescribeConfigs = 32,
     SaslAuthenticate = 36,
     ConsumerGroupHeartbeat = 68,
@@ -72,6 +80,10 @@ impl Api {
         Self::DeleteTopics,
         Self::DeleteRecords,
         Self::InitProducerId,
+        Self::AddPartitionsToTxn,
+        Self::AddOffsetsToTxn,
+        Self::EndTxn,
+        Self::TxnOffsetCommit,
         Self::DescribeConfigs,
         Self::SaslAuthenticate,
         Self::ConsumerGroupHeartbeat,
@@ -98,6 +110,10 @@ impl Api {
             Self::DeleteTopics => 0..=6,
             Self::DeleteRecords => 0..=2,
             Self::InitProducerId => 0..=5,
+            Self::AddPartitionsToTxn => 0..=5,
+            Self::AddOffsetsToTxn => 0..=4,
+            Self::EndTxn => 0..=5,
+            Self::TxnOffsetCommit => 0..=6,
             Self::DescribeConfigs => 0..=4,
             Self::SaslAuthenticate => 0..=2,
             Self::ConsumerGroupHeartbeat => 0..=1,
@@ -125,6 +141,10 @@ impl Api {
             Self::DeleteTopics => 4,
             Self::DeleteRecords => 2,
             Self::InitProducerId => 2,
+            Self::AddPartitionsToTxn => 3,
+            Self::AddOffsetsToTxn => 3,
+            Self::EndTxn => 3,
+            Self::TxnOffsetCommit => 3,
             Self::DescribeConfigs => 4,
             Self::SaslAuthenticate => 2,
             Self::ConsumerGroupHeartbeat => 0,
@@ -152,6 +172,10 @@ impl Api {
             Self::DeleteTopics => visitor.visit::<delete_topics::DeleteTopicsRequest>(),
             Self::DeleteRecords => visitor.visit::<delete_records::DeleteRecordsRequest>(),
             Self::InitProducerId => visitor.visit::<init_producer_id::InitProducerIdRequest>(),
+            Self::AddPartitionsToTxn => visitor.visit::<add_partitions_to_txn::AddPartitionsToTxnRequest>(),
+            Self::AddOffsetsToTxn => visitor.visit::<add_offsets_to_txn::AddOffsetsToTxnRequest>(),
+            Self::EndTxn => visitor.visit::<end_txn::EndTxnRequest>(),
+            Self::TxnOffsetCommit => visitor.visit::<txn_offset_commit::TxnOffsetCommitRequest>(),
             Self::DescribeConfigs => visitor.visit::<describe_configs::DescribeConfigsRequest>(),
             Self::SaslAuthenticate => visitor.visit::<sasl_authenticate::SaslAuthenticateRequest>(),
             Self::ConsumerGroupHeartbeat => {

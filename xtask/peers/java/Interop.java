@@ -8,7 +8,7 @@ import org.apache.kafka.common.serialization.*;
 
 /**
  * The Java client, for the real-Kafka suite: `produce BROKERS TOPIC CODEC`, `transact BROKERS TOPIC CODEC`
- * or `consume BROKERS TOPIC`.
+ * `consume BROKERS TOPIC`, or `values BROKERS TOPIC`, which prints every committed value as text.
  *
  * A record is a line: its timestamp, key and value, then each header's name and value. Bytes are "x" and
  * hexadecimal, and null is "-".
@@ -79,10 +79,24 @@ public class Interop {
         out.flush();
     }
 
+    static void values(String[] args) {
+        var config = Map.<String, Object>of("bootstrap.servers", args[1], "auto.offset.reset", "earliest", "isolation.level", "read_committed");
+        var out = new PrintWriter(System.out);
+        try (var consumer = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
+            consumer.assign(consumer.partitionsFor(args[2]).stream().map(it -> new TopicPartition(args[2], it.partition())).toList());
+            var ends = consumer.endOffsets(consumer.assignment());
+            while (ends.keySet().stream().anyMatch(it -> consumer.position(it) < ends.get(it))) {
+                consumer.poll(Duration.ofSeconds(1)).forEach(record -> out.println(record.value()));
+            }
+        }
+        out.flush();
+    }
+
     public static void main(String[] args) throws Exception {
         switch (args[0]) {
             case "produce" -> produce(args);
             case "transact" -> transact(args);
+            case "values" -> values(args);
             default -> consume(args);
         }
     }

@@ -1,4 +1,4 @@
-//! Takes FIRST_SEED, SEEDS, THREADS and MOST_FAILURES. It exits non-zero only if a seed fails.
+//! Takes FIRST_SEED, SEEDS, THREADS, MOST_FAILURES and the STEP between seeds. It exits non-zero only if a seed fails.
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -16,12 +16,14 @@ use seeded::world::{Summary, run};
 
 fn main() -> ExitCode {
     let numbers: Vec<u64> = std::env::args().skip(1).map(|argument| argument.parse().unwrap()).collect();
-    let [first, count, threads, most_failures] = numbers[..] else { panic!("run this by `cargo xtask sim`") };
+    let [first, count, threads, most_failures, step] = numbers[..] else {
+        panic!("run this by `cargo xtask sim`")
+    };
     let (start, taken, results) =
         (Instant::now(), AtomicU64::new(0), Mutex::new((0, Vec::new(), Summary::default())));
     let work = || {
         while let Some(index) = Some(taken.fetch_add(1, Relaxed)).filter(|index| *index < count) {
-            let seed = first.wrapping_add(index);
+            let seed = first.wrapping_add(index.wrapping_mul(step));
             let result = std::panic::catch_unwind(|| run(seed, |_| ()));
             let (done, failed, total) = &mut *results.lock().unwrap();
             result.map_or_else(|_| failed.push(seed), |summary| total.add(summary));

@@ -143,7 +143,7 @@ fn zookeeper_fences_commits_keeps_the_classic_paths_and_names_what_is_wrong() {
         assert_says(zookeeper.offsets("g", t0()).await.unwrap_err(), &["chroot /a/b does not exist"]);
         raw.mkdir("/a/b/consumers/g/offsets/t/0", &lasting).await.unwrap();
         assert_says(zookeeper.brokers(None).await.unwrap_err(), &["no broker is registered"]);
-        for bad in ["", "x", "-1"] {
+        for bad in ["", "x", "-2"] {
             raw.set_data("/a/b/consumers/g/offsets/t/0", bad.as_bytes(), None).await.unwrap();
             assert_says(zookeeper.offsets("g", t0()).await.unwrap_err(), &["/t/0 holds", "not an offset"]);
         }
@@ -151,6 +151,21 @@ fn zookeeper_fences_commits_keeps_the_classic_paths_and_names_what_is_wrong() {
         assert_eq!(zookeeper.offsets("g", t0()).await.unwrap(), [Some(7)]);
         zookeeper.set_offsets("..", vec![(("t", 0).into(), 8)]).await.unwrap();
         assert_eq!(raw.get_data("/a/b/consumers/%2E%2E/offsets/t/0").await.unwrap().0, b"8");
+        let (client, name) = bed.topic(2, &[]).await;
+        append(&client, &name, 1, 0..1).await;
+        raw.mkdir(&format!("/a/b/consumers/h/offsets/{name}/0"), &lasting).await.unwrap();
+        let builder = client.consumer().group("h").locks(zookeeper.clone()).offset_store(zookeeper.clone());
+        let mut consumer = builder.assign_all(&name).await.unwrap();
+        assert_says(consumer.next_records().await.unwrap_err(), &["/0 holds"]);
+        let (record, folder) =
+            (take(&mut consumer, 1).await.remove(0), format!("/a/b/kafka-sansio/h/locks/{name}/1"));
+        raw.delete(&format!("{folder}/{}", raw.list_children(&folder).await.unwrap()[0]), None)
+            .await
+            .unwrap();
+        raw.mkdir(&format!("{folder}/rival-0000000009"), &lasting).await.unwrap();
+        assert!(consumer.progress().commit_mark(&record).await.is_err());
+        assert_eq!(zookeeper.offsets("h", vec![(&name, 1).into()]).await.unwrap(), [None]);
+
         a_stale_commit_is_refused(bed, zookeeper.root("/elsewhere")).await;
         assert!(
             raw.list_children("/elsewhere").await.unwrap()[0]
@@ -187,9 +202,27 @@ fn consul_fences_commits_behind_tls_and_a_token_and_names_what_is_wrong() {
         a_stale_commit_is_refused(bed, consul.clone()).await;
         assert_eq!(consul.offsets("probe", t0()).await.unwrap(), [Some(0)]);
         assert_says(anonymous.offsets("probe", t0()).await.unwrap_err(), &["Permission denied"]);
-        let put = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build())
-            .put("http://127.0.0.1:38510/v1/kv/kafka-sansio/probe/offsets/t/0");
-        put.header("X-Consul-Token", "s3cret").send("seven").unwrap();
+        let put = |path: &str, body: &str| {
+            let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
+            agent
+                .put(format!("http://127.0.0.1:38510/v1/{path}"))
+                .header("X-Consul-Token", "s3cret")
+                .send(body)
+                .unwrap();
+        };
+        let rules = r#"key "kafka-sansio/probe/offsets/" { policy = "read" } key "kafka-sansio/probe/offsets/u/" { policy = "deny" }"#;
+        put("acl/create", &json!({ "ID": "reader", "Type": "client", "Rules": rules }).to_string());
+        let reader = anonymous.clone().token("reader");
+        assert_eq!(
+            reader.offsets("probe", [t0(), vec![("t", 1).into()]].concat()).await.unwrap(),
+            [Some(0), None]
+        );
+        assert_says(
+            reader.offsets("probe", vec![("u", 0).into()]).await.unwrap_err(),
+            &["/u/0: Permission denied"],
+        );
+        assert_says(reader.members("probe").await.unwrap_err(), &["/locks/: Permission denied"]);
+        put("kv/kafka-sansio/probe/offsets/t/0", "seven");
         assert_says(consul.offsets("probe", t0()).await.unwrap_err(), &["/t/0 holds \"seven\""]);
         fails_at_once(bed, anonymous.token("s3cret!"), &["Consul at", "ACL not found"]).await;
         fails_at_once(bed, stranger.token("s3cret"), &["certificate"]).await;
@@ -233,19 +266,19 @@ fn ksio_copies_offsets_through_every_store_and_refuses_while_members_live() {
         };
         assert_says(migrate("kafka", zookeeper, &[]).unwrap_err(), &["has no offsets in Kafka"]);
         append(&client, &name, 1, 0..9).await;
-        client.set_group_offsets(&name, [((&name, 1), 5)]).await.unwrap();
-        assert_says(migrate("kafka", zookeeper, &["--dry-run"]).unwrap(), &["-        5", "would copy 1"]);
+        client.set_group_offsets(&name, [((&name, 1), 5), ((&name, 0), 0)]).await.unwrap();
+        assert_says(migrate("kafka", zookeeper, &["--dry-run"]).unwrap(), &["-        5", "would copy 2"]);
         assert_says(migrate(zookeeper, consul, &[]).unwrap_err(), &["has no offsets in ZooKeeper"]);
         assert_says(
             migrate("kafka", zookeeper, &["--to-last-consumed"]).unwrap(),
-            &["-        4", "copied 1"],
+            &["-        4", "copied 2"],
         );
         migrate(zookeeper, consul, &["--from-last-consumed"]).unwrap();
         let copy = format!("{name}-copy");
         migrate(consul, "kafka", &["--to-group", &copy]).unwrap();
         assert_eq!(
             client.group_offsets(&copy, [(&name, 1), (&name, 0)]).await.unwrap(),
-            [Some(5.into()), None]
+            [Some(5.into()), Some(0.into())]
         );
 
         let builder = || client.consumer().group(&name);

@@ -18,7 +18,7 @@ use crate::scenarios::hosts::Host;
 use crate::scenarios::{Bed, read_all, unique_name, values};
 use crate::{brokers, run};
 
-const SHORT_SESSIONS: &str = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n\
+pub const SHORT_SESSIONS: &str = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n\
     group.consumer.min.session.timeout.ms=6000\ngroup.consumer.session.timeout.ms=6000\n\
     group.consumer.min.heartbeat.interval.ms=500\ngroup.consumer.heartbeat.interval.ms=500";
 

@@ -17,6 +17,7 @@ mod own_cluster;
 mod own_cluster_faults;
 mod own_cluster_old_brokers;
 mod own_cluster_security;
+mod own_cluster_transactions;
 
 use scenarios::Bed;
 use scenarios::hosts::Host;

@@ -1,0 +1,160 @@
+//! Transactions under faults, with each protocol.
+
+use kafka_sansio::run_loop::Verdict;
+use kafka_sansio::sim::{Api, Fault, Release};
+use kafka_sansio::{ErrorCode, NodeId, Outcome, Records, Remedy, Topic, TransactionalProducer};
+
+use crate::rig::*;
+use crate::scenarios::transactions::producer;
+
+fn with_each_protocol(test: impl AsyncFn(&Rig, TransactionalProducer, Topic)) {
+    for version in [0, 2] {
+        run(async |rig| {
+            rig.sim.cluster(|cluster| {
+                cluster.set_transaction_version(version);
+                cluster.set_replication_delay(secs(0.002));
+            });
+            let producer = producer(&rig.client, "id").await;
+            test(rig, producer.clone(), producer.topic(TOPIC)).await;
+            assert_eq!(rig.served(Api::AddPartitionsToTxn) > 0, version < 2);
+        });
+    }
+}
+
+async fn commit(producer: &TransactionalProducer, topic: &Topic, range: std::ops::Range<usize>) {
+    let mut transaction = producer.begin().await.unwrap();
+    enqueue(topic, range).await;
+    transaction.commit().await.unwrap();
+}
+
+async fn visible(rig: &Rig) -> Vec<String> {
+    rig.sim.sleep(secs(1.0)).await;
+    values(&drain(&mut rig.consumer().await, 1).await)
+}
+
+#[test]
+fn an_end_that_arrives_during_the_next_transaction_does_not_end_that_one() {
+    for commits in [true, false] {
+        with_each_protocol(async |rig, producer, topic| {
+            rig.inject(Api::EndTxn, [Fault::Delay(secs(40.0))]);
+            let mut first = producer.begin().await.unwrap();
+            results(enqueue(&topic, 0..1).await).await;
+            if commits {
+                first.commit().await.unwrap()
+            } else {
+                first.abort().await.unwrap()
+            }
+            let mut second = producer.begin().await.unwrap();
+            results(enqueue(&topic, 1..2).await).await;
+            rig.sim.sleep(secs(15.0)).await;
+            results(enqueue(&topic, 2..3).await).await;
+            if commits {
+                second.abort().await.unwrap()
+            } else {
+                second.commit().await.unwrap()
+            }
+            assert_eq!(visible(rig).await, numbers(if commits { 0..1 } else { 1..3 }));
+        });
+    }
+}
+
+#[test]
+fn a_sequence_error_aborts_the_whole_transaction_and_the_next_one_works() {
+    with_each_protocol(async |rig, producer, topic| {
+        let mut transaction = producer.begin().await.unwrap();
+        results(enqueue(&topic, 7..8).await).await;
+        rig.inject(Api::Produce, [Fault::Refuse(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER)]);
+        enqueue(&topic, 8..9).await;
+        assert_eq!(transaction.commit().await.unwrap_err().remedy(), Remedy::Abort);
+        commit(&producer, &topic, 0..3).await;
+        assert_eq!(visible(rig).await, numbers(0..3));
+    });
+}
+
+#[test]
+fn a_commit_that_runs_out_of_time_says_unknown_and_can_be_asked_again() {
+    with_each_protocol(async |rig, producer, topic| {
+        let mut transaction = producer.begin().await.unwrap();
+        results(enqueue(&topic, 0..3).await).await;
+        rig.inject(Api::EndTxn, vec![Fault::Hang; 2]);
+        let error = transaction.commit().await.unwrap_err();
+        assert_eq!((error.remedy(), error.outcome()), (Remedy::Retry, Outcome::Unknown));
+        transaction.commit().await.unwrap();
+        commit(&producer, &topic, 3..4).await;
+        assert_eq!(visible(rig).await, numbers(0..4));
+    });
+}
+
+#[test]
+fn a_code_that_is_not_expected_is_no_success() {
+    with_each_protocol(async |rig, producer, topic| {
+        let mut transaction = producer.begin().await.unwrap();
+        enqueue(&topic, 0..1).await;
+        rig.inject(Api::EndTxn, [Fault::Refuse(ErrorCode::UNKNOWN_SERVER_ERROR)]);
+        let error = transaction.commit().await.unwrap_err();
+        assert_eq!((error.remedy(), error.outcome()), (Remedy::GiveUp, Outcome::Unknown));
+    });
+}
+
+#[test]
+fn coordinators_that_move_or_die_in_a_transaction_cost_nothing() {
+    with_each_protocol(async |rig, producer, topic| {
+        rig.append(P1, 0..1);
+        let mut consumer = rig.client.consumer().group(GROUP).assign([P1]).await.unwrap();
+        let (read, mut transaction) = (take(&mut consumer, 1).await, producer.begin().await.unwrap());
+        rig.sim.cluster(|cluster| cluster.set_coordinator(Some(NodeId(3))));
+        results(enqueue(&topic, 0..3).await).await;
+        rig.sim.cluster(|cluster| cluster.stop_broker(NodeId(3)));
+        drop(transaction.add_offsets(consumer.offsets(&read).unwrap()));
+        assert!(rig.timed(async { transaction.commit().await.unwrap() }).await.1 < secs(1.0));
+        assert_eq!((visible(rig).await, rig.committed()), (numbers(0..3), [None, Some(1), None]));
+    });
+}
+
+#[test]
+fn an_old_broker_commits_and_aborts_and_says_what_it_lacks_when_an_epoch_is_needed() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| cluster.set_release(Release::V2_1));
+        let producer = producer(&rig.sim.connect(rig.sim.config()).await.unwrap(), "id").await;
+        let (topic, transaction) = (producer.topic(TOPIC), producer.begin().await.unwrap());
+        results(enqueue(&topic, 9..10).await).await;
+        transaction.abort().await.unwrap();
+        rig.inject(Api::EndTxn, [Fault::LoseReply]);
+        commit(&producer, &topic, 0..3).await;
+        assert_says(producer.begin().await.unwrap_err(), &["cannot go on", "InitProducerId"]);
+        assert_eq!(visible(rig).await, numbers(0..3));
+    });
+}
+
+#[test]
+fn a_pipeline_undoes_a_failed_attempt_and_buries_in_the_same_transaction_as_the_offsets() {
+    with_each_protocol(async |rig, _, _| {
+        rig.sim.cluster(|cluster| ["in", "dead"].map(|name| cluster.create_topic(name, 1)));
+        rig.append(("in", 0), 0..4);
+        let run =
+            rig.sim.run_loop(rig.sim.config()).await.unwrap().retries(1, secs(0.1)).dead_letters("dead");
+        let (producer, stopper, mut calls) = (producer(run.client(), "pipeline").await, run.stopper(), 0);
+        let (consumer, output) =
+            (run.client().consumer().group(GROUP).subscribe(["in"]).await.unwrap(), producer.topic(TOPIC));
+        rig.inject(Api::TxnOffsetCommit, vec![Fault::Refuse(ErrorCode::ILLEGAL_GENERATION); 3]);
+        let handler = async |batch: &[Records]| {
+            let record = batch[0].iter().next().unwrap();
+            output.send(record.to_message().partition(0)).await?;
+            calls += 1;
+            if record.offset() == 3 || calls == 5 { Err("no".into()) } else { Ok(Verdict::Done) }
+        };
+        let stopped = run
+            .on_end(move |_, _| stopper.stop())
+            .exactly_once(consumer, producer, 1, secs(1.0), handler)
+            .await;
+        assert_eq!((stopped.unwrap().dead_letters, visible(rig).await), (1, numbers(0..3)));
+        assert_eq!(
+            values(&drain(&mut rig.client.consumer().assign_all("dead").await.unwrap(), 1).await),
+            numbers(3..4)
+        );
+        assert_eq!(
+            (rig.sim.cluster(|cluster| cluster.committed(GROUP, ("in", 0))), rig.served(Api::OffsetCommit)),
+            (Some(4), 0)
+        );
+    });
+}
