@@ -6,10 +6,11 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use kafka_sansio::run_loop::Stopper;
 use kafka_sansio::{
-    ClientEvent, ClientEvents, Consumer, ConsumerBuilder, ConsumerEvent, Error, Mark, OutOfRange, Start,
+    Client, ClientEvent, ClientEvents, Consumer, ConsumerEvent, Error, Mark, OutOfRange, Record, Start,
+    TopicPartition,
 };
 
-use crate::{Connection, connect, json, warn};
+use crate::{Connection, connect, json, share, warn};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,19 +18,22 @@ pub struct Options {
     connection: Connection,
     /// The topic
     #[arg(short, long)]
-    topic: String,
+    pub topic: String,
     /// The partition [default: all of them]
     #[arg(short, long)]
     partition: Option<i32>,
     /// The consumer group to join, resume from and commit to. With -p it is not joined
     #[arg(short = 'G', long)]
     group: Option<String>,
+    /// The share group to join. Where it starts is the group's setting share.auto.offset.reset
+    #[arg(long, value_name = "GROUP", conflicts_with_all = ["group", "partition", "offset", "exit_at_end", "on_out_of_range"])]
+    share: Option<String>,
     /// Where to start, if a group has committed nothing: beginning, end, or an offset [default: beginning]
     #[arg(short, long, value_parser = parse_start, allow_negative_numbers = true)]
     offset: Option<Start>,
     /// Stop after this many records
     #[arg(short, long)]
-    count: Option<usize>,
+    pub count: Option<usize>,
     /// Stop once each partition has reached its end
     #[arg(short = 'e', long)]
     exit_at_end: bool,
@@ -61,38 +65,65 @@ fn parse_start(text: &str) -> Result<Start, &'static str> {
     }
 }
 
+impl Options {
+    #[inline]
+    pub fn write(
+        &self,
+        out: &mut impl Write,
+        partition: &TopicPartition,
+        record: &Record<'_>,
+    ) -> io::Result<()> {
+        match self.json {
+            true => json::write(out, partition, record)?,
+            false => out.write_all(record.value().unwrap_or_default())?,
+        }
+        out.write_all(b"\n")
+    }
+}
+
 pub async fn run(options: Options) -> Result<()> {
     let mut properties = options.connection.properties()?;
     // To look at a topic with a service's file must not move that service's offsets.
-    if properties.remove("group.id") && options.group.is_none() {
+    if properties.remove("group.id") && options.group.is_none() && options.share.is_none() {
         warn("the property group.id is ignored: give -G to read as a group");
     }
     let commits = options.group.is_some() && properties.effective()?["enable.auto.commit"] == "true";
     let client = connect(&properties).await?;
     tokio::spawn(report(client.events()));
-    let policy = options.on_out_of_range.map(|policy| match policy {
-        Policy::Error => OutOfRange::Error,
-        Policy::Earliest => OutOfRange::Earliest,
-        Policy::Latest => OutOfRange::Latest,
-    });
-    let builder = options.offset.into_iter().fold(client.consumer(), ConsumerBuilder::start);
-    let builder = policy.into_iter().fold(builder, ConsumerBuilder::out_of_range);
-    let builder = options.group.iter().fold(builder, ConsumerBuilder::group);
-    let consumer = match (options.partition, &options.group) {
-        (Some(partition), _) => builder.assign([(&options.topic, partition)]),
-        (None, Some(_)) => builder.subscribe([&options.topic]),
-        (None, None) => builder.assign_all(&options.topic),
-    };
-    let (mut consumer, mut out) = (consumer.await?, BufWriter::with_capacity(256 << 10, io::stdout()));
-    let stopper = Stopper::new();
+    let (stopper, mut out) = (Stopper::new(), BufWriter::with_capacity(256 << 10, io::stdout()));
     #[cfg(unix)]
-    if options.group.is_some() {
+    if options.group.is_some() || options.share.is_some() {
         stopper.stop_on_signals()?;
     }
-    let printed = print(&mut consumer, &options, commits, &stopper, &mut out).await;
+    let printed = match &options.share {
+        Some(group) => share::print(&client, group, &options, &stopper, &mut out).await,
+        None => print(&mut open(&client, &options).await?, &options, commits, &stopper, &mut out).await,
+    };
     let flushed = out.flush();
     client.close().await?;
     printed.and(Ok(flushed?))
+}
+
+async fn open(client: &Client, options: &Options) -> Result<Consumer, Error> {
+    let mut builder = client.consumer();
+    if let Some(start) = options.offset {
+        builder = builder.start(start);
+    }
+    if let Some(policy) = options.on_out_of_range {
+        builder = builder.out_of_range(match policy {
+            Policy::Error => OutOfRange::Error,
+            Policy::Earliest => OutOfRange::Earliest,
+            Policy::Latest => OutOfRange::Latest,
+        });
+    }
+    if let Some(group) = &options.group {
+        builder = builder.group(group);
+    }
+    match (options.partition, &options.group) {
+        (Some(partition), _) => builder.assign([(&options.topic, partition)]).await,
+        (None, Some(_)) => builder.subscribe([&options.topic]).await,
+        (None, None) => builder.assign_all(&options.topic).await,
+    }
 }
 
 async fn print(
@@ -118,11 +149,7 @@ async fn print(
             Some(ConsumerEvent::Records(records)) => {
                 let mut last = None;
                 for record in records.iter().take(left) {
-                    match options.json {
-                        true => json::write(out, &records, &record)?,
-                        false => out.write_all(record.value().unwrap_or_default())?,
-                    }
-                    out.write_all(b"\n")?;
+                    options.write(out, records.topic_partition(), &record)?;
                     last = Some(record);
                 }
                 if let Some(last) = last.filter(|_| commits) {

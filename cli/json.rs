@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use kafka_sansio::{Headers, Message, Record, Records};
+use kafka_sansio::{Headers, Message, Record, TopicPartition};
 use serde::de::IgnoredAny;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -64,14 +64,14 @@ fn read_field(name: &str, text: Option<String>, base64: Option<String>) -> Resul
     }
 }
 
-pub fn write(out: &mut impl Write, records: &Records, record: &Record<'_>) -> io::Result<()> {
+pub fn write(out: &mut impl Write, partition: &TopicPartition, record: &Record<'_>) -> io::Result<()> {
     let headers = record.headers();
     let headers: Vec<_> =
         headers.iter().map(|header| Fields(Some(header.name_bytes()), header.value())).collect();
     let mut serializer = serde_json::Serializer::new(out);
     let mut map = serializer.serialize_map(None)?;
-    map.serialize_entry("topic", records.topic())?;
-    map.serialize_entry("partition", &records.partition())?;
+    map.serialize_entry("topic", &*partition.topic)?;
+    map.serialize_entry("partition", &partition.partition)?;
     map.serialize_entry("offset", &record.offset())?;
     map.serialize_entry("timestamp", &record.timestamp())?;
     Fields(record.key(), record.value()).write(&mut map)?;

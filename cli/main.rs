@@ -6,6 +6,7 @@ mod consume;
 mod json;
 mod migrate;
 mod produce;
+mod share;
 mod stores;
 mod table;
 mod topics;

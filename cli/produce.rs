@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use kafka_sansio::{ClientEvent, ClientEvents, Compression, Message, ProducerBuilder, Topic, Transaction};
+use kafka_sansio::{
+    ClientEvent, ClientEvents, Compression, Message, ProducerBuilder, Remedy, Topic, Transaction,
+};
 
 use crate::{Connection, connect, json};
 
@@ -49,6 +52,8 @@ pub async fn run(mut options: Options) -> Result<()> {
     } else {
         let producer = builder.build_transactional().await?;
         let transaction = producer.begin().await?;
+        #[cfg(unix)]
+        abort_on_signals(producer.clone())?;
         (Box::new(move |name| producer.topic(name)), Some(transaction))
     };
     let topic = options.topic.as_deref().map(&open);
@@ -71,11 +76,53 @@ pub async fn run(mut options: Options) -> Result<()> {
 
 async fn conclude(mut transaction: Transaction, read: Result<()>) -> Result<()> {
     match (read, transaction.failure()) {
-        (Ok(()), _) => Ok(transaction.commit().await?),
+        (Ok(()), _) => commit(&mut transaction).await,
         (Err(error), None) => Err(error.context("nothing was written")),
         (Err(error), Some(cause)) => Err(error.context(format!("nothing was written: {cause}"))),
     }
 }
+
+async fn commit(transaction: &mut Transaction) -> Result<()> {
+    if IS_DECIDED.swap(true, SeqCst) {
+        return std::future::pending().await;
+    }
+    let mut tries_left = COMMIT_TRIES;
+    loop {
+        tries_left -= 1;
+        match transaction.commit().await {
+            Err(error) if error.remedy() == Remedy::Retry => {
+                ensure!(
+                    tries_left > 0,
+                    "the input may have been written, so look before you repeat it: {}",
+                    error.error()
+                )
+            }
+            result => return Ok(result?),
+        }
+    }
+}
+
+/// An open transaction would hold readers back until it timed out.
+#[cfg(unix)]
+fn abort_on_signals(producer: kafka_sansio::TransactionalProducer) -> Result<()> {
+    let stopper = kafka_sansio::run_loop::Stopper::new();
+    stopper.stop_on_signals()?;
+    tokio::spawn(async move {
+        stopper.stopped().await;
+        if !IS_DECIDED.swap(true, SeqCst) {
+            _ = producer.close().await;
+            eprintln!("ksio: stopped by a signal: nothing was written");
+            std::process::exit(1);
+        }
+    });
+    Ok(())
+}
+
+/// Whether the commit or a signal has come. The first of them has its way.
+static IS_DECIDED: AtomicBool = AtomicBool::new(false);
+
+/// Each lasts up to the call timeout.
+const COMMIT_TRIES: u32 = 4;
 
 type Open = dyn Fn(&str) -> Topic;
 

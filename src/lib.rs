@@ -60,12 +60,15 @@ mod record;
 #[path = "../runtimes/mod.rs"]
 mod runtimes;
 pub mod sasl;
+mod share;
 #[cfg(feature = "sim")]
 pub mod sim;
 #[doc(hidden)]
 pub mod wire;
 
-pub use admin::{BrokerDescription, ClusterDescription, NewTopic, PartitionDescription, TopicDescription};
+pub use admin::{
+    BrokerDescription, ClusterDescription, ConfigResource, NewTopic, PartitionDescription, TopicDescription,
+};
 pub use base::{
     Address, ClientEvent, ClientEvents, Error, ErrorCode, GroupOffsets, Lease, Limiter, Malformed, NodeId,
     Outcome, PartitionProblem, Pending, TopicPartition, Uuid, check_topic_name, sanitize_topic_name,
@@ -107,6 +110,7 @@ pub use runtimes::smol;
 #[cfg(feature = "tokio")]
 pub use runtimes::tokio;
 pub use sasl::Sasl;
+pub use share::{ShareBatch, ShareConsumer, ShareConsumerBuilder, ShareRecord};
 
 /// The code in the manual is compiled with the other examples.
 #[cfg(doctest)]
@@ -121,6 +125,7 @@ pub use sasl::Sasl;
 #[doc = include_str!("../docs/properties.md")]
 #[doc = include_str!("../docs/run-loops.md")]
 #[doc = include_str!("../docs/security.md")]
+#[doc = include_str!("../docs/share-groups.md")]
 #[doc = include_str!("../docs/simulation.md")]
 #[doc = include_str!("../docs/transactions.md")]
 struct Manual;

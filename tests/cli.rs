@@ -167,3 +167,31 @@ fn with_a_transactional_id_all_of_the_input_is_written_or_none() {
     produce("{\"value\": \"yes\"}").unwrap();
     assert_eq!(ksio(&brokers, "consume -t a -e", "").unwrap(), "yes\n");
 }
+
+#[test]
+#[cfg(unix)]
+fn a_signal_aborts_the_transaction_and_so_holds_no_reader_back() {
+    let (broker, brokers) = broker();
+    let mut writer = spawn(&format!("produce -t a -X transactional.id=x -b {brokers}"));
+    let mut input = writer.stdin.take().unwrap();
+    input.write_all(b"no\n").unwrap();
+    while broker.cluster(|cluster| cluster.records(("a", 0))).is_empty() {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    assert!(Command::new("kill").arg(writer.id().to_string()).status().unwrap().success());
+    assert_eq!(writer.wait().unwrap().code(), Some(1));
+    ksio(&brokers, "produce -t a", "yes").unwrap();
+    assert_eq!(ksio(&brokers, "consume -t a -e", "").unwrap(), "yes\n");
+}
+
+#[test]
+fn a_share_consumer_accepts_what_it_has_printed_and_no_more() {
+    let (_broker, brokers) = broker();
+    let mut first = spawn(&format!("consume -t a --share g -c 1 -b {brokers}"));
+    // A new group starts at the end, so there is no telling when a record will be its first.
+    while first.try_wait().unwrap().is_none() {
+        ksio(&brokers, "produce -t a", "one\ntwo").unwrap();
+    }
+    assert_eq!(first_line(&mut first), "one");
+    assert_eq!(ksio(&brokers, "consume -t a --share g -c 1", "").unwrap(), "two\n");
+}

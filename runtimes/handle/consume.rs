@@ -12,6 +12,7 @@ use crate::base::{ClientEvent, ClientEvents, Error, Lease, Pending};
 use crate::fetch::{Consumer, ConsumerEvent, Mark, PartitionStream, Partitions, Progress, Taker};
 use crate::record::OwnedRecord;
 use crate::record::Records;
+use crate::share::{ShareBatch, ShareConsumer};
 
 impl Consumer {
     /// Waits for the next records, of any one partition. It gives `None` once the consumer or its
@@ -60,6 +61,23 @@ impl PartitionStream {
     pub async fn next_records(&mut self) -> Result<Option<Records>, Error> {
         self.taker.give_way().await;
         poll_fn(|cx| self.poll_records(cx)).await
+    }
+}
+
+impl ShareConsumer {
+    /// Asks for records, and waits for them. It gives `None` once the consumer or its client is closed. After an error
+    /// about one partition it can be called again.
+    ///
+    /// If it is cancelled, no more are asked for. Any that were on their way wait for the next call while their locks last.
+    pub async fn next(&mut self) -> Result<Option<ShareBatch>, Error> {
+        struct Asking<'a>(&'a mut ShareConsumer);
+        impl Drop for Asking<'_> {
+            fn drop(&mut self) {
+                self.0.stop_asking();
+            }
+        }
+        let asking = &mut Asking(self);
+        poll_fn(|cx| asking.0.poll_next(cx)).await
     }
 }
 

@@ -65,13 +65,13 @@ impl Topic {
     ) -> Result<usize, Error> {
         let (mut count, mut now) = (0, None);
         for message in messages {
-            if must_yield(1, message.size()) {
-                self.host().yield_now().await;
-                now = None;
-            }
             let timestamp = *now.get_or_insert_with(|| self.host().unix_millis());
-            if let Err(refusal) = self.offer_at(&message, Some(timestamp)) {
-                self.offer_until_taken(Some(refusal), || self.offer_at(&message, None)).await?;
+            let offered = match must_yield(1, message.size()) {
+                true => Err(None),
+                false => self.offer_at(&message, Some(timestamp)).map_err(Some),
+            };
+            if let Err(refusal) = offered {
+                self.offer_until_taken(refusal, || self.offer_at(&message, None)).await?;
                 now = None;
             }
             count += 1;
@@ -80,18 +80,25 @@ impl Topic {
         Ok(count)
     }
 
-    /// `refusal` is the answer to an offer that has been made already, if one has.
+    /// `refusal` is the answer to an offer that has been made already. If none has, other tasks go first.
     async fn offer_until_taken<T>(
         &self,
         mut refusal: Option<Refusal>,
         mut offer: impl FnMut() -> Result<T, Refusal>,
     ) -> Result<T, Error> {
-        let mut place = Place::default();
+        let (mut place, check) = (Place::default(), self.transaction_check());
+        let mut offer = || check().map_err(Refusal::from).and_then(|()| offer());
         loop {
             let offered = match refusal {
-                None => offer(),
+                None => {
+                    self.host().yield_now().await;
+                    offer()
+                }
                 Some(Refusal::Failed(error)) => return Err(*error),
-                Some(Refusal::Unknown(partition)) => self.find(partition).await.map(|()| offer())?,
+                Some(Refusal::Unknown(partition)) => match self.find(partition).await {
+                    Ok(()) => offer(),
+                    Err(error) => return check().and_then(|()| Err(self.spoil(error))),
+                },
                 Some(Refusal::Full) => poll_fn(|cx| self.poll_offer(&mut place, cx, &mut offer)).await,
             };
             match offered {
@@ -131,12 +138,7 @@ where
             refused => refused.and_then(Result::err),
         };
         let (topic, offer, message) = (*topic, *offer, std::mem::replace(message, Message::null()));
-        let slowly = async move {
-            if refusal.is_none() {
-                topic.host().yield_now().await;
-            }
-            topic.offer_until_taken(refusal, || offer(topic, &message)).await
-        };
+        let slowly = async move { topic.offer_until_taken(refusal, || offer(topic, &message)).await };
         waiting.insert(Box::pin(slowly)).as_mut().poll(cx)
     }
 }
@@ -151,6 +153,11 @@ impl Partition {
         messages: impl IntoIterator<Item = Message<'a>>,
     ) -> Result<Appended, SendError> {
         let mut batch = self.topic.encode_whole(messages)?;
-        self.topic.offer_until_taken(None, || self.offer(&mut batch)).await?.await
+        match self.offer(&mut batch) {
+            Ok(ticket) => ticket.await,
+            Err(refusal) => {
+                self.topic.offer_until_taken(Some(refusal), || self.offer(&mut batch)).await?.await
+            }
+        }
     }
 }

@@ -88,7 +88,12 @@ struct Batch<'a> {
 
 impl Batch<'_> {
     fn wants(&self, records: &Records) -> bool {
-        !self.is_refused && self.shift.progress.is_reading(records.lease())
+        !self.is_refused && self.shift.progress.is_reading(records.lease()) && !self.is_outdated(records)
+    }
+
+    /// No transaction can commit the offsets of a chunk whose partition has gone back.
+    fn is_outdated(&self, records: &Records) -> bool {
+        self.shift.producer.is_some() && self.shift.progress.has_gone_back(records.lease())
     }
 
     fn add(&mut self, records: Records, max_wait: Duration) {
@@ -127,7 +132,11 @@ impl Batch<'_> {
                 }
             };
             let Some(next) = next else {
-                self.keep(|records| progress.is_reading(records.lease()));
+                let starts_over = self.chunks.iter().any(|records| self.is_outdated(records));
+                if starts_over {
+                    progress.rewind();
+                }
+                self.keep(|records| !starts_over && progress.is_reading(records.lease()));
                 continue;
             };
             match next {

@@ -22,6 +22,8 @@ impl RunLoop {
     /// If the transaction fails, or the handler does, it is aborted and the handler gets the batch again, less
     /// any partitions that have been lost. A rebalance waits for the open transaction. So readers at
     /// `read_committed` see each input's output once, but whatever else the handler does may be repeated.
+    /// [`Verdict::DoneWithoutCommit`] ends the loop with an error, since an abort could not bring back what a
+    /// handler keeps for later.
     pub async fn exactly_once(
         self,
         consumer: Consumer,
@@ -44,12 +46,21 @@ impl Shift {
         is_wanted: impl Fn() -> bool,
     ) -> Result<Option<Next>, Error> {
         let transaction = begin(producer).await?;
+        let started = self.executor.now();
         let handled = handler(chunks).await;
-        let is_done = matches!(handled, Ok(Verdict::Done | Verdict::DoneWithoutCommit));
-        let handled = match if is_done { self.commit(transaction, chunks).await? } else { abort(transaction) }
-        {
+        let is_overdue = self.executor.now() - started >= producer.timeout();
+        let (is_done, problem) =
+            (matches!(handled, Ok(Verdict::Done)), "a transaction always commits its batch");
+        Error::require(
+            !matches!(handled, Ok(Verdict::DoneWithoutCommit)),
+            "Verdict::DoneWithoutCommit",
+            problem,
+        )?;
+        let cause = if is_done { self.commit(transaction, chunks).await? } else { transaction.undo().await };
+        let handled = match cause {
             None if is_done => return Ok(Some(Next::Mark)),
             None => handled,
+            Some(_) if is_overdue => Err("the handler took longer than transaction_timeout".into()),
             Some(cause) if is_passing(&cause) => return self.pause().await,
             Some(cause) => Err(cause.into()),
         };
@@ -58,7 +69,7 @@ impl Shift {
         let (next, cause) = match followed {
             Ok(Next::Buried) => (Ok(Next::Mark), self.commit(transaction, chunks).await?),
             Ok(next) => return Ok(Some(next)),
-            Err(error) => (Err(error), abort(transaction)),
+            Err(error) => (Err(error), transaction.undo().await),
         };
         match cause {
             Some(cause) if is_passing(&cause) => self.pause().await,
@@ -71,11 +82,6 @@ impl Shift {
 
     /// Returns why it was aborted, if it was.
     async fn commit(&self, mut transaction: Transaction, chunks: &[Records]) -> Result<Option<Error>, Error> {
-        if chunks.iter().any(|records| self.progress.has_own_commit(records.lease()))
-            && let Err(error) = self.progress.commit().await
-        {
-            return Ok(Some(if matches!(error, Error::NotAssigned(_)) { Error::StaleMark } else { error }));
-        }
         match self.progress.offsets(chunks) {
             Ok(offsets) => drop(transaction.add_offsets(offsets)),
             Err(Error::StaleMark) => return Ok(Some(Error::StaleMark)),
@@ -99,15 +105,10 @@ impl Shift {
 async fn begin(producer: &TransactionalProducer) -> Result<Transaction, Error> {
     loop {
         match producer.begin().await {
-            Err(error) if error.remedy() == Remedy::Retry && error.error().is_retriable() => {}
+            Err(error) if error.remedy() == Remedy::Retry => {}
             begun => return Ok(begun?),
         }
     }
-}
-
-/// Returns what had failed in it, if anything had.
-fn abort(transaction: Transaction) -> Option<Error> {
-    transaction.failure().cloned()
 }
 
 /// Whether the cause lies with the cluster or the group, and not with the batch.
@@ -128,7 +129,7 @@ fn is_passing(cause: &Error) -> bool {
     match cause {
         Error::Delivery { cause, .. } => is_passing(cause),
         _ => {
-            *cause == Error::StaleMark
+            matches!(cause, Error::StaleMark | Error::NotAssigned(_))
                 || cause.is_retriable()
                 || cause.code().is_some_and(|code| OF_STATE.contains(&code))
         }

@@ -25,5 +25,5 @@ branches! {
     BatchRetried BatchSplit BatchExpired BatchRefused EpochBumped BatchStranded BatchOvertaken TransactionEpochBumped BufferFull
     SessionLost FetchRetried PrefetchFull OffsetOutOfRange TruncationFound TopicRecreated FollowerChosen FollowerLeft
     SlowStreamDropped CoordinatorMoved CoordinatorSilent MemberExpelled MemberRenewed SessionInDoubt ApplicationStalled
-    CommitRetried OffsetLoadRetried LockSessionEnded LockSessionReplaced LeaseLapsed
+    CommitRetried OffsetLoadRetried LockSessionEnded LockSessionReplaced LeaseLapsed ShareSessionLost
 }

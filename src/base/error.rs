@@ -112,6 +112,12 @@ pub enum Error {
     /// Records that were produced have failed unnoticed, so the input that they came from is not committed.
     #[error("marks are not committed, because records that were produced before them were not delivered")]
     OutputLost,
+    /// A share consumer's records are no longer locked for it: their time is up, or their session was lost.
+    #[error("the lock on the records has expired")]
+    LockExpired,
+    /// A share consumer's acceptances or rejections may not have counted, so those records may come again.
+    #[error("the answers for {records} record(s) of {partition} may not have counted: {cause}")]
+    Acknowledgement { partition: TopicPartition, records: usize, cause: Arc<Error> },
     /// A transactional producer was given a record between transactions.
     #[error("no transaction is open")]
     NoTransaction,

@@ -32,7 +32,7 @@ pub enum ClientEvent {
     /// A consumer moved by its [`OutOfRange`](crate::OutOfRange) policy.
     PositionReset { partition: TopicPartition, reason: PartitionProblem },
     /// Marks could not be committed, or are being held back. They are tried again while their partitions
-    /// stay assigned; after that, their records will be read again.
+    /// stay assigned; after that, their records will be read again. For a share consumer, answers have failed.
     CommitFailed(Error),
     /// A consumer has left its group, because the application did not come back to it.
     Stalled(Error),

@@ -13,6 +13,8 @@ pub struct GroupOffsets {
     pub(crate) member: Membership,
     /// In order of partition: the offset, the epoch of the record before it, and the metadata.
     pub(crate) offsets: Vec<(TopicPartition, i64, LeaderEpoch, String)>,
+    /// The consumer's own commit of a start at the end or at a time, which must not arrive after these.
+    pub(crate) after: Option<super::Pending<()>>,
     /// Tells the consumer that they are committed.
     pub(crate) on_commit: Box<dyn FnOnce() + Send>,
 }

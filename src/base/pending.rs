@@ -51,6 +51,11 @@ impl<T, E> Pending<T, E> {
         lock(&self.0).value.is_none()
     }
 
+    /// For a holder that takes the result with [`try_take`](Self::try_take).
+    pub(crate) fn wake_at_end(&self, waker: std::task::Waker) {
+        lock(&self.0).waker = Some(waker);
+    }
+
     pub(crate) fn ready(result: Result<T, E>) -> Self {
         Self(Slot::new(Some(result)))
     }

@@ -107,10 +107,16 @@ pub(crate) struct Signal {
     waker: Mutex<Option<Waker>>,
 }
 
+impl std::task::Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        self.raise();
+    }
+}
+
 impl Signal {
     pub fn raise(&self) {
         if !self.raised.swap(true, Ordering::SeqCst) {
-            self.wake();
+            self.wake_engine();
         }
     }
 
@@ -130,12 +136,12 @@ impl Signal {
             *held = Some(waker.clone());
             drop(held);
             if self.raised.load(Ordering::SeqCst) {
-                self.wake();
+                self.wake_engine();
             }
         }
     }
 
-    fn wake(&self) {
+    fn wake_engine(&self) {
         let waker = lock(&self.waker).clone();
         waker.into_iter().for_each(Waker::wake);
     }

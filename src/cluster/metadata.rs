@@ -140,6 +140,11 @@ impl Metadata {
         self.topics.get(topic)?.view.as_ref()
     }
 
+    /// The name of a topic that is being watched.
+    pub fn name_of(&self, id: Uuid) -> Option<Arc<str>> {
+        self.topics.keys().find(|name| self.view_of(name).is_some_and(|view| view.id == id)).cloned()
+    }
+
     pub fn leader(&self, partition: &TopicPartition) -> Leader {
         let view = self.view_of(&partition.topic);
         view.and_then(|view| view.leaders.get(partition.partition as usize).copied()).unwrap_or(Leader::NONE)

@@ -88,6 +88,7 @@ fn advice(api: Api) -> &'static str {
         Api::InitProducerId => {
             ": idempotence and transactions need Kafka 0.11; set no transactional id, and idempotence(false) or enable.idempotence=false"
         }
+        Api::ShareGroupHeartbeat => ": share groups need Kafka 4.1",
         Api::JoinGroup => ": groups need Kafka 0.9; assign the partitions by hand",
         _ => "",
     }

@@ -7,7 +7,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::Partition;
 use super::config::Presets;
-use crate::admin::{self, ClusterDescription, Describe, NewTopic, TopicDescription};
+use crate::admin::{
+    self, ClusterDescription, ConfigResource, Describe, NewTopic, SetConfigs, TopicDescription,
+};
 use crate::base::{
     ClientEvents, Error, Mailbox, Pending, Reply, Tether, TopicPartition, check_name, check_topic_name,
     pending,
@@ -17,6 +19,7 @@ use crate::fetch::{self, ConsumerBuilder, Fetcher};
 use crate::group::{self, Committed, GroupDescription};
 use crate::produce::{FlushError, Producer, ProducerBuilder, Sender};
 use crate::record::Watermarks;
+use crate::share::{ShareConsumerBuilder, Sharer};
 
 pub(super) type Task = Box<dyn FnOnce(&mut Cluster, &mut Router) + Send>;
 
@@ -26,6 +29,7 @@ pub(super) struct Post {
     pub tasks: Mailbox<Task>,
     pub senders: Mailbox<Sender>,
     pub fetchers: Mailbox<Fetcher>,
+    pub sharers: Mailbox<Sharer>,
     pub closes: Mailbox<Reply<(), FlushError>>,
     /// Whether the engine has stopped because it was closed.
     pub closed: Arc<AtomicBool>,
@@ -82,6 +86,11 @@ impl Client {
         )
     }
 
+    /// Starts setting up a member of a share group, which needs Kafka 4.1.
+    pub fn share_consumer(&self, group: impl AsRef<str>) -> ShareConsumerBuilder {
+        ShareConsumerBuilder::new(group.as_ref().into(), self.tether.clone(), self.post.sharers.clone())
+    }
+
     /// A handle on one partition, for use as a log. It appends with the default producer settings;
     /// for others, see [`Partition::with_producer`].
     pub fn partition(&self, partition: impl Into<TopicPartition>) -> Result<Partition, Error> {
@@ -124,6 +133,20 @@ impl Client {
         self.start_for(name.as_ref(), |name, cluster, router, reply| {
             admin::delete_topic(name, cluster, router, reply)
         })
+    }
+
+    /// Changes some settings of a topic or a group, and leaves the others. A value of `None` goes back to the default.
+    /// Brokers hear of it a moment later.
+    pub fn set_configs(
+        &self,
+        resource: ConfigResource,
+        entries: impl IntoIterator<Item = (impl Into<String>, Option<impl Into<String>>)>,
+    ) -> Pending<()> {
+        let call = SetConfigs(
+            resource,
+            entries.into_iter().map(|(name, value)| (name.into(), value.map(Into::into))).collect(),
+        );
+        call.check().map_or_else(|error| Pending::ready(Err(error)), |()| self.call(call))
     }
 
     /// The ends of a partition's log, from its leader.

@@ -17,6 +17,7 @@ use crate::cluster::{Cluster, Router};
 use crate::conn::Action;
 use crate::fetch::Fetcher;
 use crate::produce::{Failures, FlushError, Report, Sender};
+use crate::share::Sharer;
 
 /// Producers that have gone leave their unseen failures for the client's close. Past this many, the
 /// oldest is reported to the host at once.
@@ -38,6 +39,7 @@ pub struct Engine {
     router: Router,
     senders: Vec<Sender>,
     fetchers: Vec<Fetcher>,
+    sharers: Vec<Sharer>,
     post: Post,
     handles: Weak<Tether>,
     life: Life,
@@ -75,6 +77,7 @@ impl Engine {
             tasks: Mailbox::new(signal()),
             senders: Mailbox::new(signal()),
             fetchers: Mailbox::new(signal()),
+            sharers: Mailbox::new(signal()),
             closes: Mailbox::new(signal()),
             closed: Arc::default(),
         };
@@ -85,6 +88,7 @@ impl Engine {
             router: Router::default(),
             senders: Vec::new(),
             fetchers: Vec::new(),
+            sharers: Vec::new(),
             post: post.clone(),
             handles: Arc::downgrade(&tether),
             life: Life::Running,
@@ -204,6 +208,9 @@ impl Engine {
             self.unseen.push(sender.finish(None, self.now));
         }
         self.unseen.retain(Failures::has_unheard);
+        for sharer in self.sharers.extract_if(.., |sharer| sharer.step(cluster, router, alarm)) {
+            self.uncommitted = self.uncommitted.take().or(sharer.finish(None, self.now));
+        }
         self.step_fetchers(alarm);
         let again = self.router.step(&mut self.cluster, alarm) | self.cluster.end(alarm);
         while self.unseen.len() > KEPT_FAILURES && matches!(self.life, Life::Running) {
@@ -212,7 +219,9 @@ impl Engine {
         if let Life::Closing { since, .. } = self.life {
             let overdue =
                 since.is_some_and(|since| alarm.passed(since + self.cluster.settings.close_timeout));
-            if self.senders.is_empty() && (overdue || self.fetchers.is_empty() && self.router.is_idle()) {
+            if self.senders.is_empty()
+                && (overdue || self.fetchers.is_empty() && self.sharers.is_empty() && self.router.is_idle())
+            {
                 self.stop(None);
                 return false;
             }
@@ -253,6 +262,7 @@ impl Engine {
             !closes.is_empty() || matches!(self.life, Life::Running) && self.handles.strong_count() == 0;
         self.senders.extend(self.post.senders.take(closing));
         self.fetchers.extend(self.post.fetchers.take(closing));
+        self.sharers.extend(self.post.sharers.take(closing));
         self.post.tasks.take(closing).into_iter().for_each(|task| task(&mut self.cluster, &mut self.router));
         if !closing {
             return;
@@ -265,6 +275,7 @@ impl Engine {
         replies.extend(closes);
         self.senders.iter_mut().for_each(|sender| _ = sender.close(since));
         self.fetchers.iter_mut().for_each(Fetcher::close);
+        self.sharers.iter_mut().for_each(Sharer::close);
         self.life = Life::Closing { since, replies };
     }
 
@@ -285,9 +296,11 @@ impl Engine {
         let fetchers = self.fetchers.drain(..).chain(self.post.fetchers.take(true));
         let uncommitted =
             fetchers.fold(self.uncommitted.take(), |first, fetcher| first.or(fetcher.finish(error)));
+        let sharers = self.sharers.drain(..).chain(self.post.sharers.take(true));
+        let uncommitted = sharers.fold(uncommitted, |first, sharer| first.or(sharer.finish(error, self.now)));
         if let Some(cause) = uncommitted.as_ref().filter(|_| replies.iter().all(Reply::is_abandoned)) {
             let words = format!(
-                "a consumer's marks were not committed, so their records will be read again: {cause}"
+                "a consumer's marks or answers were not committed, so their records will be read again: {cause}"
             );
             self.cluster.surroundings.host.report_loss(&words);
         }

@@ -96,8 +96,10 @@ impl Progress {
             (Vec::from_iter(marks.into_iter().map(Into::into)), BTreeMap::<_, &Mark>::new());
         let mut shelf = self.0.shelf();
         (shelf.is_transactional, shelf.has_marked) = (true, true);
+        let mut has_own_commit = false;
         for mark in &marks {
             let slot = shelf.owned(mark.lease).ok_or(Error::StaleMark)?;
+            has_own_commit |= shelf.cursors[slot].marks.latest.is_some();
             let known = furthest.entry(shelf.cursors[slot].partition.clone()).or_insert(mark);
             *known = std::cmp::max_by_key(*known, mark, |mark| mark.committed.offset);
         }
@@ -115,7 +117,8 @@ impl Progress {
                 });
             }
         });
-        Ok(GroupOffsets { group: group.id.clone(), member, offsets: offsets.collect(), on_commit })
+        let after = has_own_commit.then(|| self.commit());
+        Ok(GroupOffsets { group: group.id.clone(), member, offsets: offsets.collect(), after, on_commit })
     }
 
     /// Seeks each partition back to the first record that was handed over and is neither marked nor committed in
@@ -212,11 +215,10 @@ impl Progress {
         self.0.shelf().is_transactional = true;
     }
 
-    /// Whether a start at the end or at a time may be on its way to the coordinator, where it must not
-    /// come after a transaction's offsets.
-    pub(crate) fn has_own_commit(&self, lease: Lease) -> bool {
+    /// Whether the partition has gone back since records were handed over under this lease.
+    pub(crate) fn has_gone_back(&self, lease: Lease) -> bool {
         let shelf = self.0.shelf();
-        shelf.leased(lease).is_some_and(|slot| shelf.cursors[slot].marks.latest.is_some())
+        shelf.leased(lease).is_some_and(|slot| shelf.cursors[slot].lease.era != lease.era)
     }
 
     /// Makes each commit wait until the client's producers have stored what they held at the mark.

@@ -284,9 +284,9 @@ impl Classic {
         seat.assign(partitions.iter().filter(is_ours).cloned());
         (self.previous, self.catalog_version) = ((partitions, seat.generation), 0);
         if settings.is_cooperative() {
-            seat.expect_news(settings.heartbeat_interval(), turn.alarm.now);
+            seat.pulse.expect_news(settings.heartbeat_interval(), turn.alarm.now);
         }
-        self.heartbeat_at = seat.next_heartbeat(sent_at, settings.heartbeat_interval());
+        self.heartbeat_at = seat.pulse.next(sent_at, settings.heartbeat_interval());
         // Others wait for what we claimed and did not get, and have it once we join again (KIP-429).
         let must_let_go = !std::mem::take(&mut self.claimed).is_subset(&seat.assigned);
         Ok(if must_let_go || is_foreign { State::Preparing } else { State::Stable })
@@ -328,7 +328,7 @@ impl Classic {
             Ok(response) => response.error_code,
             Err(error) => return if error.is_retriable() { Ok(()) } else { Err(error) },
         };
-        self.heartbeat_at = common.seat.next_heartbeat(sent_at, settings.heartbeat_interval());
+        self.heartbeat_at = common.seat.pulse.next(sent_at, settings.heartbeat_interval());
         if matches!(code, ErrorCode::NONE | ErrorCode::REBALANCE_IN_PROGRESS) {
             // A coordinator that waits for our sync says nothing of it, and drops us when its patience ends.
             let is_calm = code == ErrorCode::NONE && matches!(self.state, State::Stable);

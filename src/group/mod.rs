@@ -17,6 +17,7 @@ mod roster;
 mod seat;
 mod server_side;
 mod settings;
+mod share_member;
 mod store;
 mod warden;
 
@@ -37,6 +38,7 @@ use seat::{Seat, Wish};
 use server_side::ServerSide;
 pub use settings::GroupProtocol;
 pub(crate) use settings::GroupSettings;
+pub(crate) use share_member::ShareMember;
 pub use store::{LoadOffsets, OffsetStore, StoreOffsets};
 use warden::Warden;
 

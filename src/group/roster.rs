@@ -58,7 +58,7 @@ impl Listed {
             self.publishing =
                 Some(call(session, move |roster, answer| roster.publish(version, plan, answer), turn));
         } else if turn.alarm.passed(self.look_at) {
-            self.look_at = common.seat.next_heartbeat(turn.alarm.now, common.settings.heartbeat_interval());
+            self.look_at = common.seat.pulse.next(turn.alarm.now, common.settings.heartbeat_interval());
             self.looking = Some(call(session, |roster, answer| roster.look(answer), turn));
         }
         Ok(())
@@ -69,7 +69,7 @@ impl Listed {
         match Calling::take(&mut self.enrolling, turn.alarm) {
             Some(Ok(id)) => {
                 (self.id, self.roll, self.look_at) = (id, Roll::default(), turn.alarm.now);
-                common.seat.expect_news(common.settings.heartbeat_interval(), turn.alarm.now);
+                common.seat.pulse.expect_news(common.settings.heartbeat_interval(), turn.alarm.now);
             }
             Some(Err(trouble)) => warden.suffer(trouble, turn)?,
             None => {}
@@ -98,7 +98,7 @@ impl Listed {
         let is_ours = |topic| self.topics.as_ref().is_some_and(|topics| topics.contains(topic));
         seat.assign(share.filter(|it| it.partition >= 0 && is_ours(&it.topic)).cloned());
         if roll.members != self.roll.members {
-            seat.expect_news(settings.heartbeat_interval(), turn.alarm.now);
+            seat.pulse.expect_news(settings.heartbeat_interval(), turn.alarm.now);
         }
         (self.roll, self.checked) = (roll, None);
         if self.leads() {

@@ -15,6 +15,24 @@ use crate::base::{Alarm, Instant, TopicPartition};
 /// intervals, heartbeats come this many times as often.
 const EAGERNESS: u32 = 20;
 
+/// Times heartbeats.
+#[derive(Default)]
+pub(super) struct Pulse {
+    eager_until: Instant,
+}
+
+impl Pulse {
+    /// Says that the group is changing.
+    pub fn expect_news(&mut self, interval: Duration, now: Instant) {
+        self.eager_until = now + interval * 2;
+    }
+
+    /// When the heartbeat after one that was sent at `sent_at` is due.
+    pub fn next(&self, sent_at: Instant, interval: Duration) -> Instant {
+        sent_at + if sent_at < self.eager_until { interval / EAGERNESS } else { interval }
+    }
+}
+
 /// What the consumer must do about some partitions.
 pub(crate) enum Duty {
     Grant(Vec<TopicPartition>),
@@ -48,7 +66,7 @@ pub(super) struct Seat {
     valid_until: Instant,
     /// When it last wanted nothing of us.
     calm_at: Instant,
-    eager_until: Instant,
+    pub pulse: Pulse,
     expelled: bool,
     doubted: bool,
     /// Whether the two sets have yet to be compared, for each purpose.
@@ -58,7 +76,7 @@ pub(super) struct Seat {
 
 impl Seat {
     pub fn new() -> Self {
-        let (member_id, assigned, owned, leaving, valid_until, calm_at, eager_until) = Default::default();
+        let (member_id, assigned, owned, leaving, valid_until, calm_at, pulse) = Default::default();
         let (nudged, expelled, doubted, may_revoke, may_grant) = Default::default();
         let (wish, generation) = (Wish::Out { keeps_place: false }, -1);
         Self {
@@ -71,7 +89,7 @@ impl Seat {
             leaving,
             valid_until,
             calm_at,
-            eager_until,
+            pulse,
             expelled,
             doubted,
             may_revoke,
@@ -107,16 +125,6 @@ impl Seat {
     /// A member that has no session with a coordinator is never in doubt of one.
     pub fn set_coordinated(&mut self, is_coordinated: bool) {
         self.valid_until = if is_coordinated { Instant::ZERO } else { Instant::NEVER };
-    }
-
-    /// Says that the group is changing.
-    pub fn expect_news(&mut self, interval: Duration, now: Instant) {
-        self.eager_until = now + interval * 2;
-    }
-
-    /// When the heartbeat after one that was sent at `sent_at` is due.
-    pub fn next_heartbeat(&self, sent_at: Instant, interval: Duration) -> Instant {
-        sent_at + if sent_at < self.eager_until { interval / EAGERNESS } else { interval }
     }
 
     /// Whether it owns nothing that is not assigned.

@@ -171,7 +171,7 @@ impl ServerSide {
             common.seat.member_id = id;
         }
         if std::mem::replace(&mut common.seat.generation, response.member_epoch) != response.member_epoch {
-            common.seat.expect_news(interval, now);
+            common.seat.pulse.expect_news(interval, now);
         }
         let topics = response.assignment.map(|assignment| assignment.topic_partitions.into_iter());
         let target = topics
@@ -190,7 +190,7 @@ impl ServerSide {
         // The coordinator does not tell its session timeout, which is many heartbeats long.
         let session = common.settings.session_timeout.max(interval * 3);
         common.seat.confirm(sent_at, session, was_calm, &common.settings);
-        self.due = common.seat.next_heartbeat(sent_at, interval);
+        self.due = common.seat.pulse.next(sent_at, interval);
         self.refused_since = None;
         Ok(())
     }

@@ -50,6 +50,8 @@ struct State {
     /// Why no batch may be opened, for a transactional producer with no transaction open.
     refusal: Option<Error>,
     transaction: Option<Arc<Fate>>,
+    /// How many transactions have been opened.
+    opened: u64,
     /// The sender has a timer set for the earliest moment at which a new batch could leave, so a
     /// batch that opens need not wake it.
     pacing: bool,
@@ -80,6 +82,10 @@ impl Inbox {
             && state.transaction.take_if(|open| Arc::ptr_eq(open, fate)).is_some()
         {
             state.refusal = Some(Error::NoTransaction);
+            // The close may have refused one of its records.
+            if state.phase == Phase::Closing {
+                state.notices.push(Notice::Transaction(Command::Spoil(Error::Closed)));
+            }
         }
         match (&notice, state.phase) {
             (Notice::Opened(_) | Notice::Filled(_) | Notice::Pressed, _) if state.refusal.is_some() => {
@@ -114,7 +120,11 @@ impl Inbox {
     /// Takes batches for a transaction, until it is ended or shut.
     pub fn open(&self, transaction: Arc<Fate>) {
         let mut state = lock(&self.state);
-        (state.refusal, state.transaction) = (None, Some(transaction));
+        (state.refusal, state.transaction, state.opened) = (None, Some(transaction), state.opened + 1);
+    }
+
+    pub fn opened(&self) -> u64 {
+        lock(&self.state).opened
     }
 
     pub fn shut(&self, refusal: Error) {

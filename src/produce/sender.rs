@@ -16,7 +16,7 @@ use super::packer::Packer;
 use super::partition::Partition;
 use super::producer::Shared;
 use super::results::Oversize;
-use super::transaction::{Command, Transactor};
+use super::transaction::Transactor;
 use super::{Failures, FlushError, Key};
 use crate::base::{Alarm, Branch, Error, Instant, NodeId, Pending, Reply, Tether, TopicPartition, Uuid};
 use crate::cluster::{Cluster, Router, Watch};
@@ -280,12 +280,7 @@ impl Sender {
         for find in std::mem::take(&mut self.finding).into_iter().filter(|find| !find.reply.is_abandoned()) {
             let Some(watch) = &self.topics[find.topic].watch else { continue };
             match cluster.find_topic(watch, find.partition, find.since, alarm) {
-                Some(found) => {
-                    if let (Err(error), Some(transactor)) = (&found, &mut self.transactor) {
-                        transactor.take(Command::Spoil(error.clone()));
-                    }
-                    find.reply.send(found.map(drop));
-                }
+                Some(found) => find.reply.send(found.map(drop)),
                 None => self.finding.push(find),
             }
         }

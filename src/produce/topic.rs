@@ -115,7 +115,7 @@ impl Topic {
                     let found = finding.entry(partition).or_insert_with(|| self.find(partition)).try_take();
                     let found = found.ok_or(Error::NotReady)?;
                     finding.remove(&partition);
-                    found?;
+                    found.map_err(|error| self.spoil(error))?;
                 }
             }
         }
@@ -138,11 +138,25 @@ impl Topic {
     pub(crate) fn find(&self, partition: i32) -> Pending<()> {
         let is_index = Error::require(partition >= 0, "partition", "partitions are numbered from 0");
         if let Err(error) = check_topic_name(self.name()).and(is_index) {
-            return Pending::ready(Err(self.spoil(error)));
+            return Pending::ready(Err(error));
         }
         let (reply, found) = pending();
         self.shared().inbox.post(Notice::Find { topic: self.lanes.index, partition, reply });
         found
+    }
+
+    /// For a call that waits: it fails once another transaction has begun than the one that it was made in.
+    pub(crate) fn transaction_check(&self) -> impl Fn() -> Result<(), Error> + Copy {
+        let (inbox, is_transactional) =
+            (&self.shared().inbox, self.shared().settings.transactional_id.is_some());
+        let opened = is_transactional.then(|| inbox.opened());
+        move || {
+            if opened.is_none_or(|opened| opened == inbox.opened()) {
+                Ok(())
+            } else {
+                Err(Error::NoTransaction)
+            }
+        }
     }
 
     pub(crate) fn begin_sending(&self) -> Sending<'_> {
@@ -295,7 +309,7 @@ impl Topic {
 
     /// A transaction must not be committed without a record that it was given.
     #[cold]
-    fn spoil(&self, error: Error) -> Error {
+    pub(crate) fn spoil(&self, error: Error) -> Error {
         if self.shared().settings.transactional_id.is_some() {
             self.shared().inbox.post(Notice::Transaction(Command::Spoil(error.clone())));
         }

@@ -11,6 +11,7 @@ use super::brokers::Broker;
 use super::groups::Groups;
 use super::ledger::History;
 use super::sasl::Accounts;
+use super::shares::ShareGroup;
 use super::topics::Topic;
 use super::transactions::Transactions;
 use super::{Fault, Release};
@@ -28,6 +29,7 @@ pub struct Cluster {
     pub(super) topics: BTreeMap<String, Topic>,
     pub(super) groups: Groups,
     pub(super) transactions: Transactions,
+    pub(super) shares: BTreeMap<String, ShareGroup>,
     pub(super) accounts: Accounts,
     /// Whether the client whose request is being served has closed its connection.
     pub(super) sender_is_gone: bool,
@@ -61,6 +63,7 @@ impl Cluster {
             topics: BTreeMap::new(),
             groups: Groups::default(),
             transactions: Transactions::default(),
+            shares: BTreeMap::new(),
             accounts: Accounts::default(),
             sender_is_gone: false,
             election_delay: Duration::ZERO,

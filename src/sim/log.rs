@@ -193,6 +193,7 @@ impl Log {
         if end < self.end {
             self.batches.retain(|batch| batch.header.base_offset < end);
             self.epochs.retain(|(_, start)| *start < end);
+            self.open_transactions.retain(|_, first| *first < end);
             self.note(LogChange::Removed(end..self.end, why));
             let before = std::mem::take(&mut self.producers);
             self.batches.iter().for_each(|batch| remember(&mut self.producers, batch.header));

@@ -9,6 +9,10 @@ use crate::wire::delete_topics::{DeletableTopicResult, DeleteTopicsRequest, Dele
 use crate::wire::describe_configs::{
     DescribeConfigsRequest, DescribeConfigsResourceResult, DescribeConfigsResponse, DescribeConfigsResult,
 };
+use crate::wire::incremental_alter_configs::{
+    AlterConfigsResource, AlterConfigsResourceResponse, IncrementalAlterConfigsRequest,
+    IncrementalAlterConfigsResponse,
+};
 use crate::wire::metadata::{
     MetadataRequest, MetadataResponse, MetadataResponseBroker, MetadataResponsePartition,
     MetadataResponseTopic,
@@ -165,6 +169,48 @@ impl Cluster {
             }
         });
         DeleteTopicsResponse { throttle_time_ms: call.throttle_ms(), responses: responses.collect() }
+    }
+
+    /// It takes any name and value.
+    pub(super) fn alter_configs(
+        &mut self,
+        call: &Call,
+        request: IncrementalAlterConfigsRequest,
+    ) -> IncrementalAlterConfigsResponse {
+        let responses = request.resources.into_iter().map(
+            |AlterConfigsResource { resource_type, resource_name, configs }| {
+                let kept = call.refusal().and_then(|()| match resource_type {
+                    2 => self
+                        .topics
+                        .get_mut(&resource_name)
+                        .map(|it| &mut it.configs)
+                        .ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
+                    32 => Ok(&mut self.shares.entry(resource_name.clone()).or_default().configs),
+                    _ => Err(ErrorCode::INVALID_REQUEST),
+                });
+                let changed = kept.map(|kept| {
+                    for config in configs {
+                        kept.remove(&config.name);
+                        kept.extend(
+                            config
+                                .value
+                                .filter(|_| config.config_operation == 0)
+                                .map(|value| (config.name, value)),
+                        );
+                    }
+                });
+                AlterConfigsResourceResponse {
+                    error_code: call.code(&changed),
+                    error_message: None,
+                    resource_type,
+                    resource_name,
+                }
+            },
+        );
+        IncrementalAlterConfigsResponse {
+            throttle_time_ms: call.throttle_ms(),
+            responses: responses.collect(),
+        }
     }
 
     pub(super) fn describe_configs(

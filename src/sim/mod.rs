@@ -22,6 +22,7 @@ mod produce;
 mod release;
 mod sasl;
 mod serve;
+mod shares;
 mod topics;
 mod transactions;
 
@@ -34,6 +35,7 @@ pub use network::{Conditions, Direction};
 pub use release::Release;
 pub(crate) use sasl::Standing;
 pub(crate) use serve::{Held, Served};
+pub use shares::ShareState;
 
 #[cfg(feature = "tokio")]
 pub use crate::runtimes::sim::TokioSimulation;

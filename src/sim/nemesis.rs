@@ -180,6 +180,9 @@ const REFUSALS: &[(Api, &[Code])] = &[
     (Api::ConsumerGroupHeartbeat, OF_COORDINATOR),
     (Api::OffsetCommit, OF_COORDINATOR),
     (Api::TxnOffsetCommit, OF_COORDINATOR),
+    (Api::ShareGroupHeartbeat, OF_COORDINATOR),
+    (Api::ShareFetch, OF_SHARE_SESSIONS),
+    (Api::ShareAcknowledge, OF_SHARE_SESSIONS),
     (Api::AddPartitionsToTxn, OF_TRANSACTIONS),
     (Api::AddOffsetsToTxn, OF_TRANSACTIONS),
     (Api::EndTxn, OF_TRANSACTIONS),
@@ -205,6 +208,14 @@ const OF_COORDINATOR: &[Code] = &[
     Code::NOT_COORDINATOR,
     Code::COORDINATOR_NOT_AVAILABLE,
     Code::COORDINATOR_LOAD_IN_PROGRESS,
+    Code::GROUP_AUTHORIZATION_FAILED,
+    Code::UNKNOWN_SERVER_ERROR,
+];
+
+const OF_SHARE_SESSIONS: &[Code] = &[
+    Code::SHARE_SESSION_NOT_FOUND,
+    Code::INVALID_SHARE_SESSION_EPOCH,
+    Code::SHARE_SESSION_LIMIT_REACHED,
     Code::GROUP_AUTHORIZATION_FAILED,
     Code::UNKNOWN_SERVER_ERROR,
 ];
@@ -266,6 +277,9 @@ const TRANSACTION_TARGETS: &[Api] = &[
     Api::Produce,
 ];
 
+const SHARE_TARGETS: &[Api] =
+    &[Api::ShareGroupHeartbeat, Api::ShareFetch, Api::ShareFetch, Api::ShareAcknowledge];
+
 fn pick<T: Clone>(items: &[T], rng: &mut Rng) -> T {
     items[rng.usize(..items.len())].clone()
 }
@@ -284,6 +298,8 @@ impl Network {
             (pick(&self.cluster.brokers(), rng), pick(if of_groups { GROUP_TARGETS } else { TARGETS }, rng));
         let of_transactions = self.cluster.requests_served(Api::EndTxn) > 0 && rng.u8(..3) > 0;
         let api = if of_transactions { pick(TRANSACTION_TARGETS, rng) } else { api };
+        let of_shares = self.cluster.requests_served(Api::ShareGroupHeartbeat) > 0 && rng.u8(..3) > 0;
+        let api = if of_shares { pick(SHARE_TARGETS, rng) } else { api };
         let of_sasl = self.cluster.has_users() && rng.u8(..5) == 0;
         let api = if of_sasl { pick(&[Api::SaslHandshake, Api::SaslAuthenticate], rng) } else { api };
         let cluster = &mut self.cluster;

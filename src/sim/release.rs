@@ -53,6 +53,9 @@ impl Release {
             Api::AddOffsetsToTxn => (0, [1, 3, 4, 4]),
             Api::EndTxn => (0, [1, 3, 4, 5]),
             Api::TxnOffsetCommit => (0, [2, 3, 4, 5]),
+            Api::IncrementalAlterConfigs => (0, [-1, 1, 1, 1]),
+            Api::ShareGroupHeartbeat => (1, [-1, -1, -1, 1]),
+            Api::ShareFetch | Api::ShareAcknowledge => (1, [-1, -1, -1, 2]),
             Api::DescribeConfigs => (1, [2, 4, 4, 4]),
         };
         (if self == Self::V4_4 { oldest_since_4_0 } else { 0 })..=newest[self as usize]

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::fetch::HeldFetch;
 use super::groups::HeldMember;
 use super::produce::HeldProduce;
+use super::shares::HeldShareFetch;
 use super::{Cluster, Fault, Standing};
 use crate::base::{ErrorCode, Instant, NodeId, millis};
 use crate::wire::api_versions::{ApiVersion, ApiVersionsRequest, ApiVersionsResponse, FinalizedFeatureKey};
@@ -34,6 +35,7 @@ pub(super) enum Waiting {
     Delayed(Bytes),
     Fetch(HeldFetch),
     Produce(HeldProduce),
+    ShareFetch(HeldShareFetch),
     Join(HeldMember),
     Sync(HeldMember),
     Forever,
@@ -125,6 +127,7 @@ impl Cluster {
             Waiting::Delayed(frame) => self.dispatch(call, &frame, standing),
             Waiting::Fetch(fetch) => self.try_fetch(call, fetch, deadline),
             Waiting::Produce(produce) => self.try_acknowledge(call, produce, deadline),
+            Waiting::ShareFetch(fetch) => self.try_share_fetch(call, fetch, deadline),
             Waiting::Join(member) => self.try_join(call, member),
             Waiting::Sync(member) => self.try_sync(call, member),
             Waiting::Forever => call.hold(waiting, None, 0),
@@ -171,6 +174,12 @@ impl Cluster {
             Api::AddOffsetsToTxn => self.answer(call, frame, Self::add_offsets_to_txn),
             Api::EndTxn => self.answer(call, frame, Self::end_txn),
             Api::TxnOffsetCommit => self.answer(call, frame, Self::txn_offset_commit),
+            Api::ShareGroupHeartbeat => self.answer(call, frame, Self::share_group_heartbeat),
+            Api::ShareFetch => {
+                decode_request(frame).map_or(Served::Close, |request| self.share_fetch(call, request))
+            }
+            Api::ShareAcknowledge => self.answer(call, frame, Self::share_acknowledge),
+            Api::IncrementalAlterConfigs => self.answer(call, frame, Self::alter_configs),
             Api::CreateTopics => self.answer(call, frame, Self::create_topics),
             Api::DeleteTopics => self.answer(call, frame, Self::delete_topics),
             Api::DeleteRecords => self.answer(call, frame, Self::delete_records),

@@ -124,7 +124,7 @@ impl Cluster {
             .is_some_and(|topic| (partition.partition as usize) < topic.logs.len())
     }
 
-    fn check_coordinator(&self, call: &Call) -> Result<(), ErrorCode> {
+    pub(super) fn check_coordinator(&self, call: &Call) -> Result<(), ErrorCode> {
         call.refusal()?;
         if self.coordinator() == Some(call.node) { Ok(()) } else { Err(ErrorCode::NOT_COORDINATOR) }
     }

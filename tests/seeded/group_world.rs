@@ -1,7 +1,6 @@
 //! One seeded run of a group: members come, go and crash while records arrive.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -10,10 +9,11 @@ use futures_util::future::{Either, join_all, select};
 use kafka_sansio::assignor::{CooperativeSticky, RoundRobin, Sticky};
 use kafka_sansio::run_loop::Stopper;
 use kafka_sansio::sim::{FaultKind, Release, Simulator};
-use kafka_sansio::{ConsumerBuilder, Error, GroupProtocol, Message, Progress, TopicPartition};
+use kafka_sansio::{ConsumerBuilder, Error, GroupProtocol, Progress, TopicPartition};
 
 use super::members::{GroupHistory, Member};
 use super::registry::Registry;
+use super::seats::Seats;
 use super::workload::one_of;
 use super::world::{RECOVERY, Tally, configure, some_kinds};
 
@@ -34,9 +34,8 @@ struct World {
     locks: Option<(Registry, Mix)>,
     /// Nothing goes wrong, so nothing may be repeated.
     is_calm: bool,
-    healed: Arc<AtomicBool>,
+    seats: Seats,
     over: Stopper,
-    crashes: Arc<AtomicU64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,18 +64,19 @@ pub async fn drive(sim: &Simulator, mut topics: Vec<String>, release: Release, r
         kind: rng.u8(..if release == Release::V4_4 { 9 } else { 5 }),
         is_static: release > Release::V2_1 && mix != Some(Mix::Roster) && rng.u8(..4) == 0,
         is_calm: rng.u8(..5) == 0,
-        healed: Arc::default(),
+        seats: Seats::new(sim),
         over: Stopper::new(),
-        crashes: Arc::default(),
     };
     let members: Vec<_> =
         (0..rng.usize(2..=4)).map(|seat| sim.spawn(world.clone().keep_seat(seat, rng.fork()))).collect();
-    let (feeding, watching) =
-        (sim.spawn(world.clone().feed(rng.fork())), sim.spawn(world.clone().watch(rng.fork())));
+    let (feeding, watching) = (
+        sim.spawn(world.seats.clone().feed(world.topics.clone(), rng.fork())),
+        sim.spawn(world.clone().watch(rng.fork())),
+    );
     let keeps_records =
         |kind| !world.is_calm && (FaultKind::TRANSIENT.contains(&kind) || kind == FaultKind::FinalError);
     sim.disturb(&some_kinds(keeps_records, rng), Duration::from_secs(rng.u64(10..=30))).await;
-    world.healed.store(true, Relaxed);
+    world.seats.heal();
     let ends = feeding.await;
     let mean_work = Duration::from_millis(SLOW_WORK.iter().sum::<u64>() / SLOW_WORK.len() as u64);
     let work = mean_work * ends.values().sum::<i64>() as u32;
@@ -93,39 +93,18 @@ pub async fn drive(sim: &Simulator, mut topics: Vec<String>, release: Release, r
     Tally {
         sent: ends.values().sum::<i64>() as usize,
         read: history.finished.len(),
-        crashes: world.crashes.load(Relaxed),
+        crashes: world.seats.crashes(),
     }
 }
 
 impl World {
-    /// Returns where each partition that has records ends.
-    async fn feed(self, mut rng: Rng) -> BTreeMap<TopicPartition, i64> {
-        let mut ends = BTreeMap::new();
-        while !self.healed.load(Relaxed) {
-            let topic = one_of(&self.topics, &mut rng);
-            let partition = TopicPartition::new(
-                &*topic,
-                rng.i32(0..self.sim.cluster(|cluster| cluster.partitions(&topic))),
-            );
-            let messages: Vec<_> = (0..rng.usize(1..=6))
-                .map(|_| Message::new([b'x'; 200].to_vec()).key(rng.u8(..5).to_string()))
-                .collect();
-            ends.insert(
-                partition.clone(),
-                messages.len() as i64 + self.sim.cluster(|cluster| cluster.append(partition, messages)),
-            );
-            self.sim.sleep(Duration::from_millis(one_of(&[0, 20, 300], &mut rng))).await;
-        }
-        ends
-    }
-
     /// It also causes the lock service's faults.
     async fn watch(self, mut rng: Rng) {
         let unreliability = one_of(&[0.0, 0.02, 0.2], &mut rng);
         while self.over.unless_stopped(self.sim.sleep(Duration::from_millis(100))).await.is_some() {
             self.history.lock().unwrap().owned();
             let Some((registry, _)) = &self.locks else { continue };
-            let (is_stormy, mut state) = (!self.is_calm && !self.healed.load(Relaxed), registry.state());
+            let (is_stormy, mut state) = (!self.is_calm && !self.seats.is_healed(), registry.state());
             state.unreliability = if is_stormy { unreliability } else { 0.0 };
             if is_stormy && rng.u8(..) == 0 {
                 state.down_until = self.sim.now() + Duration::from_millis(rng.u64(..12_000));
@@ -203,11 +182,11 @@ impl World {
             let lifetime = async {
                 self.sim.sleep(Duration::from_millis(rng.u64(..25_000))).await;
                 // Only a member with locks knows, without running, that its time is up.
-                if self.locks.is_some() && !self.is_calm && !self.healed.load(Relaxed) && rng.bool() {
+                if self.locks.is_some() && !self.is_calm && !self.seats.is_healed() && rng.bool() {
                     process.freeze(Duration::from_millis(rng.u64(..15_000)));
                     self.sim.sleep(Duration::from_millis(rng.u64(..20_000))).await;
                 }
-                if self.healed.load(Relaxed) {
+                if self.seats.is_healed() {
                     std::future::pending().await
                 }
             };
@@ -215,8 +194,8 @@ impl World {
                 Either::Left((ended, _)) => Some(ended),
                 Either::Right(_) => None,
             };
-            if ended.is_none() && !self.is_calm && !self.healed.load(Relaxed) && rng.bool() {
-                self.crashes.fetch_add(1, Relaxed);
+            if ended.is_none() && !self.is_calm && !self.seats.is_healed() && rng.bool() {
+                self.seats.count_crash();
             } else {
                 stopper.stop();
                 let ended = if let Some(ended) = ended { ended } else { living.await };
@@ -244,7 +223,7 @@ impl World {
         let delays: &[u64] = if self.is_calm || rng.bool() { &[0, 0, 1, 30] } else { SLOW_WORK };
         let way = rng.u8(..7);
         sim.note(format_args!("the member in seat {seat} consumes in way {way}"));
-        let delays = if self.healed.load(Relaxed) { &[0] } else { delays };
+        let delays = if self.seats.is_healed() { &[0] } else { delays };
         Member { sim, history: self.history, rng: Arc::new(Mutex::new(rng)), delays }
             .run(run, consumer, way)
             .await

@@ -7,6 +7,8 @@ pub mod group_world;
 pub mod history;
 pub mod members;
 pub mod registry;
+pub mod seats;
+pub mod share_world;
 pub mod transaction_world;
 pub mod workload;
 pub mod world;

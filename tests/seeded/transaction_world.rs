@@ -1,7 +1,6 @@
 //! One seeded run of transactions: writers commit, abort and crash, and a pipeline copies what they commit.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,6 +14,7 @@ use kafka_sansio::{
     TransactionalProducer,
 };
 
+use super::seats::Seats;
 use super::workload::one_of;
 use super::world::{RECOVERY, Tally, configure, log_in, some_kinds};
 
@@ -23,11 +23,9 @@ const GROUP: &str = "pipeline";
 
 #[derive(Clone)]
 struct World {
-    sim: Simulator,
     topics: Vec<String>,
     history: Arc<Mutex<History>>,
-    healed: Arc<AtomicBool>,
-    crashes: Arc<AtomicU64>,
+    seats: Seats,
 }
 
 /// How many records a transaction took, and whether it is committed, if its writer was told.
@@ -48,26 +46,26 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: 
         cluster.set_group_timing(Duration::from_millis(500), Duration::from_secs(12));
         cluster.create_topic(OUTPUT, 2);
     });
-    let (history, healed, crashes) = Default::default();
-    let (world, kind) = (
-        World { sim: sim.clone(), topics, history, healed, crashes },
-        rng.u8(..if release == Release::V4_4 { 4 } else { 2 }),
-    );
+    let world = World { seats: Seats::new(sim), topics, history: Arc::default() };
+    let kind = rng.u8(..if release == Release::V4_4 { 4 } else { 2 });
     let writers = Vec::from_iter((0..rng.usize(1..=2)).map(|seat| {
+        let own = world.clone();
         sim.spawn(
-            world.clone().keep_seat(rng.fork(), true, move |world, sim, rng| world.write(sim, seat, rng)),
+            world.seats.clone().keep(rng.fork(), true, move |sim, rng| own.clone().write(sim, seat, rng)),
         )
     }));
     for seat in 0..rng.usize(1..=3) {
+        let own = world.clone();
         sim.spawn(
             world
+                .seats
                 .clone()
-                .keep_seat(rng.fork(), false, move |world, sim, rng| world.copy(sim, (seat, kind), rng)),
+                .keep(rng.fork(), false, move |sim, rng| own.clone().copy(sim, (seat, kind), rng)),
         );
     }
     let keeps_records = |kind| FaultKind::TRANSIENT.contains(&kind) || kind == FaultKind::FinalError;
     sim.disturb(&some_kinds(keeps_records, rng), Duration::from_secs(rng.u64(5..=20))).await;
-    world.healed.store(true, Relaxed);
+    world.seats.heal();
     let finishing = async {
         join_all(writers).await;
         // By then every transaction that was left open has timed out, and no request is held up.
@@ -87,7 +85,7 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: 
     Tally {
         sent: history.transactions.iter().map(|(count, _)| count).sum(),
         read: output.len(),
-        crashes: world.crashes.load(Relaxed),
+        crashes: world.seats.crashes(),
     }
 }
 
@@ -108,30 +106,6 @@ fn text(value: Option<&[u8]>) -> String {
 }
 
 impl World {
-    /// Runs one process after another. Each is crashed in time, or left to run on beside its successor.
-    async fn keep_seat<F>(self, mut rng: Rng, ends: bool, live: impl Fn(Self, Simulator, Rng) -> F)
-    where
-        F: Future<Output = Result<(), Error>> + Send + 'static,
-    {
-        loop {
-            let (process, was_healed) = (self.sim.process(), self.healed.load(Relaxed));
-            let mut living = process.spawn(live(self.clone(), process.clone(), rng.fork()));
-            let ended = match self.sim.timeout(Duration::from_millis(rng.u64(..20_000)), &mut living).await {
-                None if self.healed.load(Relaxed) => Some(living.await),
-                ended => ended,
-            };
-            self.sim.note(format_args!("a process ends: {ended:?}"));
-            if ended.is_some() || rng.u8(..3) > 0 {
-                self.crashes.fetch_add(u64::from(ended.is_none()), Relaxed);
-                process.crash();
-            }
-            if ends && was_healed && ended == Some(Ok(())) {
-                return;
-            }
-            self.sim.sleep(Duration::from_millis(100)).await;
-        }
-    }
-
     async fn producer(client: &Client, id: String, rng: &mut Rng) -> Result<TransactionalProducer, Error> {
         let builder = client.producer().transactional_id(id).batch_records(one_of(&[2, 1000], rng));
         Ok(builder
@@ -147,7 +121,7 @@ impl World {
         loop {
             let (mut transaction, is_last) = match producer.begin().await {
                 Err(error) if error.remedy() == Remedy::Retry => continue,
-                begun => (begun?, self.healed.load(Relaxed)),
+                begun => (begun?, self.seats.is_healed()),
             };
             let number = {
                 let transactions = &mut self.history.lock().unwrap().transactions;
@@ -216,7 +190,7 @@ impl World {
                     )
                     .await?;
             }
-            let slow = if self.healed.load(Relaxed) { 0 } else { 4000 };
+            let slow = if self.seats.is_healed() { 0 } else { 4000 };
             sim.sleep(Duration::from_millis(one_of(&[0, 0, 0, 0, 5, 5, 50, slow], &mut rng))).await;
             if rng.u8(..10) == 0 { Err("not now".into()) } else { Ok(Verdict::Done) }
         };
@@ -227,7 +201,7 @@ impl World {
     fn has_committed(&self, input: &[OwnedRecord]) -> bool {
         let ends =
             BTreeMap::from_iter(input.iter().map(|record| (record.topic_partition(), record.offset())));
-        self.sim.cluster(|cluster| {
+        self.seats.sim.cluster(|cluster| {
             ends.into_iter().all(|(partition, last)| cluster.committed(GROUP, partition) > Some(last))
         })
     }

@@ -55,7 +55,8 @@ pub fn run(seed: u64, inspect: impl FnOnce(&Simulator)) -> Summary {
         let (release, topics) = set_up(&sim, &mut rng);
         let Tally { sent, read, crashes } = match seed % 4 {
             0 => drive(&sim, topics, release, &mut rng).await,
-            2 | 3 => super::transaction_world::drive(&sim, topics, release, &mut rng).await,
+            3 => super::share_world::drive(&sim, topics, &mut rng).await,
+            2 => super::transaction_world::drive(&sim, topics, release, &mut rng).await,
             _ => super::group_world::drive(&sim, topics, release, &mut rng).await,
         };
         inspect(&sim);

@@ -45,6 +45,11 @@ mod simulated {
     }
 
     #[test]
+    fn share_groups_work() {
+        simulate(0, Release::default(), 100, crate::scenarios::shares::all);
+    }
+
+    #[test]
     fn members_share_under_the_consumer_protocol() {
         simulate(0, Release::default(), 100, crate::scenarios::groups::share_under_the_consumer_protocol);
     }

@@ -29,6 +29,7 @@ mod run_loops;
 mod runtimes;
 mod sasl;
 mod settings;
+mod shares;
 mod simulation;
 mod tls;
 mod transactions;

@@ -2,7 +2,10 @@
 
 use kafka_sansio::run_loop::Verdict;
 use kafka_sansio::sim::{Api, Fault, Release};
-use kafka_sansio::{ErrorCode, NodeId, Outcome, Records, Remedy, Topic, TransactionalProducer};
+use kafka_sansio::{
+    Error, ErrorCode, Message, NodeId, Outcome, Progress, Records, Remedy, Start, Topic,
+    TransactionalProducer,
+};
 
 use crate::rig::*;
 use crate::scenarios::transactions::producer;
@@ -156,5 +159,127 @@ fn a_pipeline_undoes_a_failed_attempt_and_buries_in_the_same_transaction_as_the_
             (rig.sim.cluster(|cluster| cluster.committed(GROUP, ("in", 0))), rig.served(Api::OffsetCommit)),
             (Some(4), 0)
         );
+    });
+}
+
+/// Copies the topic `in`, which has two records, in batches of two. It returns how the loop ended.
+async fn pipeline(rig: &Rig, mut step: impl AsyncFnMut(&Progress) -> Verdict) -> Result<(), String> {
+    rig.sim.cluster(|cluster| cluster.create_topic("in", 1));
+    rig.append(("in", 0), 0..2);
+    let run = rig.sim.run_loop(rig.sim.config()).await.unwrap().retries(1, secs(0.1));
+    let builder = run.client().producer().transactional_id("pipeline").transaction_timeout(secs(3.0));
+    let (producer, stopper) = (builder.build_transactional().await.unwrap(), run.stopper());
+    let consumer = run.client().consumer().group(GROUP).subscribe(["in"]).await.unwrap();
+    let (output, progress) = (producer.topic(TOPIC), consumer.progress());
+    let handler = async |batch: &[Records]| {
+        output.enqueue_all(batch.iter().flatten().map(|record| record.to_message().partition(0))).await?;
+        Ok(step(&progress).await)
+    };
+    let copying = run.exactly_once(consumer, producer, 2, secs(1.0), handler);
+    let stopping = async {
+        rig.sim.sleep(secs(20.0)).await;
+        stopper.stop();
+    };
+    futures_util::future::join(copying, stopping).await.0.map(drop).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_pipeline_whose_partition_goes_back_under_a_batch_reads_it_again() {
+    run(async |rig| {
+        let mut calls = 0;
+        let step = async |progress: &Progress| {
+            calls += 1;
+            if calls == 1 {
+                progress.rewind();
+            }
+            Verdict::Done
+        };
+        pipeline(rig, step).await.unwrap();
+        assert_eq!((calls, visible(rig).await), (2, numbers(0..2)));
+    });
+}
+
+#[test]
+fn a_pipeline_ends_if_its_handler_keeps_records_back() {
+    run(async |rig| {
+        assert_says(
+            pipeline(rig, async |_| Verdict::DoneWithoutCommit).await.unwrap_err(),
+            &["DoneWithoutCommit"],
+        );
+        assert_eq!(rig.sim.cluster(|cluster| cluster.committed(GROUP, ("in", 0))), None);
+    });
+}
+
+#[test]
+fn a_pipeline_ends_if_its_handler_always_outlasts_the_transaction() {
+    run(async |rig| {
+        let step = async |_: &Progress| (rig.sim.sleep(secs(4.0)).await, Verdict::Done).1;
+        assert_says(pipeline(rig, step).await.unwrap_err(), &["longer than transaction_timeout"]);
+    });
+}
+
+#[test]
+fn a_call_that_waits_past_its_transaction_does_not_land_in_the_next() {
+    with_each_protocol(async |rig, producer, topic| {
+        let first = producer.begin().await.unwrap();
+        let mut waiting = Box::pin(topic.enqueue(Message::new("late").partition(0)));
+        assert!(futures_util::FutureExt::now_or_never(&mut waiting).is_none());
+        first.abort().await.unwrap();
+        let mut second = producer.begin().await.unwrap();
+        assert_eq!(waiting.await, Err(Error::NoTransaction));
+        enqueue(&topic, 0..1).await;
+        second.commit().await.unwrap();
+        assert_eq!(visible(rig).await, numbers(0..1));
+    });
+}
+
+#[test]
+fn a_look_up_spoils_only_a_transaction_that_was_refused_a_record() {
+    with_each_protocol(async |rig, producer, topic| {
+        let (missing, mut first) = (producer.topic("missing"), producer.begin().await.unwrap());
+        assert_eq!(missing.try_enqueue(&Message::new("")), Err(Error::NotReady));
+        missing.ready().await.unwrap_err();
+        enqueue(&topic, 0..1).await;
+        first.commit().await.unwrap();
+        let mut second = producer.begin().await.unwrap();
+        assert_says(missing.try_enqueue(&Message::new("")).unwrap_err(), &["missing"]);
+        assert_eq!(second.commit().await.unwrap_err().remedy(), Remedy::Abort);
+        let mut third = producer.begin().await.unwrap();
+        enqueue(&topic, 1..2).await;
+        drop(producer.close());
+        assert_eq!(third.commit().await.unwrap_err().outcome(), Outcome::NotStored);
+        assert_eq!(visible(rig).await, numbers(0..1));
+    });
+}
+
+#[test]
+fn offsets_wait_for_the_commit_of_a_start_and_are_refused_once_the_commit_has_begun() {
+    with_each_protocol(async |rig, producer, topic| {
+        rig.inject(Api::OffsetCommit, [Fault::Delay(secs(8.0))]);
+        let builder = rig.client.consumer().group(GROUP).start(Start::End);
+        let mut consumer = builder.assign([P1]).await.unwrap();
+        assert!(rig.sim.timeout(secs(1.0), consumer.next_records()).await.is_none());
+        rig.append(P1, 0..2);
+        let (read, mut transaction) = (take(&mut consumer, 2).await, producer.begin().await.unwrap());
+        transaction.add_offsets(consumer.offsets(&read).unwrap()).await.unwrap();
+        enqueue(&topic, 0..1).await;
+        rig.sim.sleep(secs(15.0)).await;
+        transaction.commit().await.unwrap();
+        let late = transaction.add_offsets(consumer.offsets(&read).unwrap()).await.unwrap_err();
+        rig.sim.sleep(secs(1.0)).await;
+        assert_eq!((late.outcome(), rig.committed()), (Outcome::Unknown, [None, Some(2), None]));
+    });
+}
+
+#[test]
+fn a_commit_that_a_late_start_has_made_the_coordinator_forget_is_not_called_aborted() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| cluster.set_transaction_version(0));
+        let producer = producer(&rig.client, "id").await;
+        let (topic, mut transaction) = (producer.topic(TOPIC), producer.begin().await.unwrap());
+        enqueue(&topic, 0..1).await;
+        rig.inject(Api::EndTxn, [Fault::LoseReply, Fault::Refuse(ErrorCode::INVALID_TXN_STATE)]);
+        assert_eq!(transaction.commit().await.unwrap_err().outcome(), Outcome::Unknown);
+        assert_eq!(visible(rig).await, numbers(0..1));
     });
 }

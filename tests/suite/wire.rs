@@ -111,8 +111,12 @@ fn another_codec_agrees_on_every_message() {
         TxnOffsetCommit txn_offset_commit TxnOffsetCommitRequest TxnOffsetCommitResponse
         DescribeConfigs describe_configs DescribeConfigsRequest DescribeConfigsResponse
         SaslAuthenticate sasl_authenticate SaslAuthenticateRequest SaslAuthenticateResponse
+        IncrementalAlterConfigs incremental_alter_configs IncrementalAlterConfigsRequest IncrementalAlterConfigsResponse
         ConsumerGroupHeartbeat consumer_group_heartbeat ConsumerGroupHeartbeatRequest ConsumerGroupHeartbeatResponse
         ConsumerGroupDescribe consumer_group_describe ConsumerGroupDescribeRequest ConsumerGroupDescribeResponse
+        ShareGroupHeartbeat share_group_heartbeat ShareGroupHeartbeatRequest ShareGroupHeartbeatResponse
+        ShareFetch share_fetch ShareFetchRequest ShareFetchResponse
+        ShareAcknowledge share_acknowledge ShareAcknowledgeRequest ShareAcknowledgeResponse
     }
 }
 

@@ -101,7 +101,9 @@ impl Plan {
              log.segment.delete.delay.ms=20\nfile.delete.delay.ms=0\n\
              offsets.topic.num.partitions=3\noffsets.topic.replication.factor={brokers}\n\
              transaction.state.log.num.partitions=3\ntransaction.state.log.min.isr=1\n\
-             transaction.state.log.replication.factor={brokers}\n{}\n",
+             transaction.state.log.replication.factor={brokers}\n\
+             share.coordinator.state.topic.num.partitions=3\nshare.coordinator.state.topic.min.isr=1\n\
+             share.coordinator.state.topic.replication.factor={brokers}\ngroup.share.min.record.lock.duration.ms=1000\n{}\n",
             self.properties
         )
     }

@@ -1,7 +1,7 @@
 //! Members of a group, each as a process, and what they have read.
 //!
 //! A member is a program that takes `BROKERS TOPIC GROUP STYLE`. The style is the name of an assignor,
-//! `consumer` for KIP-848, or `default`. It prints `start` just before it makes its client, then
+//! `consumer` for KIP-848, `share`, or `default`. It prints `start` just before it makes its client, then
 //! `PARTITION OFFSET` for each record before that can be committed. On SIGTERM it closes.
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -125,6 +125,7 @@ const MUTANTS: &[[&str; 4]] = &[
         "self.made.load(Relaxed) != self.answered.load(Relaxed)",
         "false",
     ],
+    ["a dropped batch accepts its records", "share/session.rs", "Answer::Release\n", "Answer::Accept\n"],
     ["a lease outlasts its session", "group/warden.rs", "timeout / 5 * 4", "timeout * 2"],
 ];
 

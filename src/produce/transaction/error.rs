@@ -11,7 +11,8 @@ pub enum Remedy {
     Retry,
     /// The transaction is not committed, and never will be. Abort or drop it, and do its work in a new one.
     Abort,
-    /// The producer can do no more, most often because another has taken its id.
+    /// The producer can do no more, most often because another has taken its id. A call that is a mistake, such
+    /// as a second `begin`, also gets this, and harms nothing.
     GiveUp,
 }
 
@@ -42,6 +43,9 @@ impl TransactionError {
 
 impl fmt::Display for TransactionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if matches!(self.error(), Error::Setting { .. }) && self.remedy() == Remedy::GiveUp {
+            return self.error().fmt(f);
+        }
         let what = match (self.remedy(), self.outcome()) {
             (Remedy::Retry, Outcome::Unknown) => "the commit has no result yet, so try it again",
             (Remedy::Retry, Outcome::NotStored) => "the transaction's step is not done, so try it again",

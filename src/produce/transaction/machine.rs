@@ -49,6 +49,7 @@ enum Stage {
 
 enum Step {
     AddPartitions(Vec<Key>),
+    AwaitConsumer,
     AddGroup,
     CommitOffsets,
 }
@@ -136,9 +137,11 @@ impl Transactor {
                 {
                     Some(_) if offsets.offsets.is_empty() => reply.send(Ok(())),
                     Some(current) => current.offsets.push_back((offsets, reply)),
-                    None => reply.send(
-                        fate.verdict(true).and_then(Result::err).map_or_else(|| Err(fate.refusal()), Err),
-                    ),
+                    None => reply.send(Err(match (fate.verdict(true), &self.current) {
+                        (Some(Err(error)), _) => error,
+                        (None, Some(Current { commits: Some(false), .. })) => fate.refusal(),
+                        _ => misuse("add_offsets", "the transaction's commit has begun"),
+                    })),
                 }
             }
             Command::End(fate, commits, reply) => match (fate.verdict(commits), &mut self.current) {
@@ -177,7 +180,9 @@ impl Transactor {
 
     fn fail(&mut self, error: Error, outcome: Outcome) -> Stage {
         self.conclude(Err(TransactionError::new(error.clone(), Remedy::GiveUp, outcome)));
-        Stage::Failed(TransactionError::new(error, Remedy::GiveUp, Outcome::NotStored))
+        let remedy =
+            if self.starting.is_some() && error.is_retriable() { Remedy::Retry } else { Remedy::GiveUp };
+        Stage::Failed(TransactionError::new(error, remedy, Outcome::NotStored))
     }
 
     /// The next stage, if this one is over.
@@ -216,7 +221,10 @@ impl Transactor {
 
     fn next_step(&mut self, is_drained: bool, router: &mut Router) -> Option<Stage> {
         let (caller, current) = (&self.caller, self.current.as_mut()?);
-        if let (Some((offsets, _)), None | Some(true)) = (current.offsets.front(), current.commits) {
+        if let (Some((offsets, _)), None | Some(true)) = (current.offsets.front_mut(), current.commits) {
+            if let Some(commit) = offsets.after.take() {
+                return Some(Stage::Working(Some((Step::AwaitConsumer, commit))));
+            }
             current.has_work = true;
             return Some(Stage::Working(Some(
                 match !caller.is_v2 && current.groups.insert(offsets.group.clone()) {
@@ -255,7 +263,9 @@ impl Transactor {
             Err(error) => {
                 let code = error.code().unwrap_or_default();
                 let is_refused = NOT_OPEN.contains(&code) || code == ErrorCode::TRANSACTION_ABORTABLE;
-                if commits && (code == ErrorCode::INVALID_TXN_STATE || is_refused && !is_in_doubt) {
+                // Under the first protocol, a late InitProducerId makes the coordinator forget a commit.
+                let is_aborted = self.caller.is_v2 && code == ErrorCode::INVALID_TXN_STATE;
+                if commits && (is_aborted || is_refused && !is_in_doubt) {
                     self.spoil(error, false);
                     return Stage::Working(None);
                 } else if commits || !NOT_OPEN.contains(&code) {
@@ -276,15 +286,17 @@ impl Transactor {
     }
 }
 
+/// It promises nothing about the transaction.
+fn misuse(call: &'static str, problem: &'static str) -> TransactionError {
+    TransactionError::new(Error::setting(call, problem), Remedy::GiveUp, Outcome::Unknown)
+}
+
 impl Fate {
     /// The answer to a commit or an abort, once the transaction has ended.
     fn verdict(&self, commits: bool) -> Option<Result<(), TransactionError>> {
         Some(match self.end.get()?.clone() {
             Ok(committed) if committed == commits => Ok(()),
-            Ok(true) => {
-                let error = Error::setting("abort", "the transaction has been committed");
-                Err(TransactionError::new(error, Remedy::GiveUp, Outcome::Unknown))
-            }
+            Ok(true) => Err(misuse("abort", "the transaction has been committed")),
             Ok(false) => Err(self.refusal()),
             Err(error) => Err(error),
         })
@@ -308,15 +320,14 @@ impl Sender {
         now: Instant,
     ) {
         let Some(mut transactor) = self.transactor.take() else { return };
+        // A batch that has failed comes before whatever its sender has made of that.
+        self.pass_on_spoiler(&mut transactor);
         std::mem::take(&mut transactor.commands).into_iter().for_each(|command| transactor.obey(command));
         if self.closing.is_some() {
             transactor.beginning.clear();
             transactor.current.iter_mut().for_each(|current| _ = current.commits.get_or_insert(false));
         }
         let enlisted = transactor.take_step();
-        if let Some((error, leaves_gap)) = self.ledger.spoiler.take() {
-            transactor.spoil(error, leaves_gap);
-        }
         self.transactor = Some(transactor);
         for key in enlisted {
             self.partition(key).is_held = false;
@@ -324,6 +335,7 @@ impl Sender {
         }
         self.abandon_if_aborting(now);
         let Some(mut transactor) = self.transactor.take() else { return };
+        self.pass_on_spoiler(&mut transactor);
         self.enlist_partitions(&mut transactor, router);
         while let Some(stage) = transactor.advance(self.ledger.is_empty(), cluster, router) {
             transactor.stage = stage;
@@ -345,9 +357,10 @@ impl Sender {
         if !self.ledger.is_empty() {
             self.fail_all(|partition| (!partition.has_in_flight()).then(|| error.clone()), now);
         }
-        if let (Some((error, leaves_gap)), Some(transactor)) =
-            (self.ledger.spoiler.take(), &mut self.transactor)
-        {
+    }
+
+    fn pass_on_spoiler(&mut self, transactor: &mut Transactor) {
+        if let Some((error, leaves_gap)) = self.ledger.spoiler.take() {
             transactor.spoil(error, leaves_gap);
         }
     }
@@ -392,8 +405,7 @@ impl Sender {
             }
         }
         if transactor.current.as_ref().is_some_and(|current| current.commits.is_none()) {
-            let error = Error::setting("transaction", "the producer has one open already");
-            let error = TransactionError::new(error, Remedy::Retry, Outcome::NotStored);
+            let error = misuse("transaction", "the producer has one open already");
             transactor.beginning.drain(..).for_each(|(_, reply)| reply.send(Err(error.clone())));
         }
     }

@@ -87,6 +87,10 @@ impl TransactionalProducer {
         self.0.command(|reply| Command::Begin(self.0.clone(), reply))
     }
 
+    pub(crate) fn timeout(&self) -> std::time::Duration {
+        self.0.shared.settings.transaction_timeout
+    }
+
     /// Aborts a transaction that is open, waits for one that is ending, and takes no more.
     pub fn close(&self) -> Pending<(), FlushError> {
         self.0.close()
@@ -97,6 +101,8 @@ impl Transaction {
     /// Makes a group's offsets part of the transaction. It has begun when the call returns, and the commit
     /// waits for it and fails if it does, so its result need not be awaited.
     pub fn add_offsets(&self, offsets: GroupOffsets) -> Pending<(), TransactionError> {
+        let signal = &self.producer.shared.inbox.signal;
+        offsets.after.iter().for_each(|commit| commit.wake_at_end(signal.clone().into()));
         self.producer.command(|reply| Command::AddOffsets(self.fate.clone(), offsets, reply))
     }
 
@@ -106,7 +112,8 @@ impl Transaction {
         self.end(true)
     }
 
-    /// Aborts. Records that have not been sent fail with [`Error::Aborted`].
+    /// Aborts. Records that have not been sent fail with [`Error::Aborted`]. After [`Remedy::Retry`] the client
+    /// goes on with it, and the next [`begin`](TransactionalProducer::begin) waits for it.
     pub fn abort(self) -> Pending<(), TransactionError> {
         self.end(false)
     }
@@ -114,6 +121,12 @@ impl Transaction {
     /// Why it can no longer be committed, if something in it has failed.
     pub fn failure(&self) -> Option<&Error> {
         self.fate.cause.get()
+    }
+
+    /// Aborts, and returns what had failed in it by then.
+    pub(crate) async fn undo(self) -> Option<Error> {
+        _ = self.end(false).await;
+        self.failure().cloned()
     }
 
     fn end(&self, commits: bool) -> Pending<(), TransactionError> {

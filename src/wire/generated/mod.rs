@@ -14,6 +14,7 @@ pub mod end_txn;
 pub mod fetch;
 pub mod find_coordinator;
 pub mod heartbeat;
+pub mod incremental_alter_configs;
 pub mod init_producer_id;
 pub mod join_group;
 pub mod leave_group;
@@ -24,6 +25,9 @@ pub mod offset_fetch;
 pub mod produce;
 pub mod sasl_authenticate;
 pub mod sasl_handshake;
+pub mod share_acknowledge;
+pub mod share_fetch;
+pub mod share_group_heartbeat;
 pub mod sync_group;
 pub mod txn_offset_commit;
 
@@ -55,8 +59,12 @@ pub enum Api {
     TxnOffsetCommit = 28,
     DescribeConfigs = 32,
     SaslAuthenticate = 36,
+    IncrementalAlterConfigs = 44,
     ConsumerGroupHeartbeat = 68,
     ConsumerGroupDescribe = 69,
+    ShareGroupHeartbeat = 76,
+    ShareFetch = 78,
+    ShareAcknowledge = 79,
 }
 
 #[doc(hidden)]
@@ -86,8 +94,12 @@ impl Api {
         Self::TxnOffsetCommit,
         Self::DescribeConfigs,
         Self::SaslAuthenticate,
+        Self::IncrementalAlterConfigs,
         Self::ConsumerGroupHeartbeat,
         Self::ConsumerGroupDescribe,
+        Self::ShareGroupHeartbeat,
+        Self::ShareFetch,
+        Self::ShareAcknowledge,
     ];
 
     pub fn versions(self) -> std::ops::RangeInclusive<i16> {
@@ -116,8 +128,12 @@ impl Api {
             Self::TxnOffsetCommit => 0..=6,
             Self::DescribeConfigs => 0..=4,
             Self::SaslAuthenticate => 0..=2,
+            Self::IncrementalAlterConfigs => 0..=1,
             Self::ConsumerGroupHeartbeat => 0..=1,
             Self::ConsumerGroupDescribe => 0..=1,
+            Self::ShareGroupHeartbeat => 1..=1,
+            Self::ShareFetch => 1..=2,
+            Self::ShareAcknowledge => 1..=2,
         }
     }
 
@@ -147,8 +163,12 @@ impl Api {
             Self::TxnOffsetCommit => 3,
             Self::DescribeConfigs => 4,
             Self::SaslAuthenticate => 2,
+            Self::IncrementalAlterConfigs => 1,
             Self::ConsumerGroupHeartbeat => 0,
             Self::ConsumerGroupDescribe => 0,
+            Self::ShareGroupHeartbeat => 0,
+            Self::ShareFetch => 0,
+            Self::ShareAcknowledge => 0,
         }
     }
 
@@ -178,12 +198,18 @@ impl Api {
             Self::TxnOffsetCommit => visitor.visit::<txn_offset_commit::TxnOffsetCommitRequest>(),
             Self::DescribeConfigs => visitor.visit::<describe_configs::DescribeConfigsRequest>(),
             Self::SaslAuthenticate => visitor.visit::<sasl_authenticate::SaslAuthenticateRequest>(),
+            Self::IncrementalAlterConfigs => {
+                visitor.visit::<incremental_alter_configs::IncrementalAlterConfigsRequest>()
+            }
             Self::ConsumerGroupHeartbeat => {
                 visitor.visit::<consumer_group_heartbeat::ConsumerGroupHeartbeatRequest>()
             }
             Self::ConsumerGroupDescribe => {
                 visitor.visit::<consumer_group_describe::ConsumerGroupDescribeRequest>()
             }
+            Self::ShareGroupHeartbeat => visitor.visit::<share_group_heartbeat::ShareGroupHeartbeatRequest>(),
+            Self::ShareFetch => visitor.visit::<share_fetch::ShareFetchRequest>(),
+            Self::ShareAcknowledge => visitor.visit::<share_acknowledge::ShareAcknowledgeRequest>(),
         }
     }
 }

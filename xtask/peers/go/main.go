@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -50,6 +51,13 @@ func produce() {
 	} else if tuned {
 		options = append(options, kgo.ProducerLinger(10*time.Millisecond), kgo.MaxBufferedRecords((32<<20)/(size+50)))
 	}
+	each, _ := strconv.Atoi(strings.TrimPrefix(mode, "transact-"))
+	if each > 0 {
+		options = append(options, kgo.TransactionalID(strconv.FormatInt(time.Now().UnixNano(), 10)))
+	}
+	if each > 0 && tuned {
+		options = append(options, kgo.ConcurrentTransactionsBackoff(time.Millisecond))
+	}
 	client := must(kgo.NewClient(options...))
 	defer client.Close()
 	done := func(_ *kgo.Record, err error) { must(0, err) }
@@ -62,10 +70,17 @@ func produce() {
 		if stamped {
 			record.Value = append(strconv.AppendInt(nil, time.Now().UnixMicro(), 10), record.Value[16:]...)
 		}
+		if each > 0 && i%each == 0 {
+			must(0, client.BeginTransaction())
+		}
 		if mode == "ping" {
 			must(client.ProduceSync(ctx, record).First())
 		} else {
 			client.Produce(ctx, record, done)
+		}
+		if each > 0 && (i+1)%each == 0 {
+			must(0, client.Flush(ctx))
+			must(0, client.EndTransaction(ctx, kgo.TryCommit))
 		}
 	}
 	must(0, client.Flush(ctx))

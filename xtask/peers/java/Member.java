@@ -18,13 +18,22 @@ public class Member {
             try { main.join(); } catch (InterruptedException e) { throw new AssertionError(e); }
         }));
         System.out.println("start");
+        if (a[3].equals("share")) {
+            try (var consumer = new KafkaShareConsumer<>(Map.<String, Object>of("bootstrap.servers", a[0], "group.id", a[2]), new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+                consumer.subscribe(List.of(a[1]));
+                while (!stopping) print(consumer.poll(Duration.ofMillis(20)));
+            }
+            return;
+        }
         try (var consumer = new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
             consumer.subscribe(List.of(a[1]));
-            while (!stopping) {
-                var lines = new StringBuilder();
-                consumer.poll(Duration.ofMillis(20)).forEach(r -> lines.append(r.partition()).append(' ').append(r.offset()).append('\n'));
-                System.out.print(lines);
-            }
+            while (!stopping) print(consumer.poll(Duration.ofMillis(20)));
         }
+    }
+
+    static void print(ConsumerRecords<byte[], byte[]> records) {
+        var lines = new StringBuilder();
+        records.forEach(r -> lines.append(r.partition()).append(' ').append(r.offset()).append('\n'));
+        System.out.print(lines);
     }
 }

@@ -6,9 +6,11 @@ import java.time.temporal.ChronoUnit;
 import java.util.*;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.admin.*;
+import org.apache.kafka.clients.consumer.*;
 import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.*;
 
 /** The Java client as a peer. The arguments are described in xtask/src/bench/mod.rs. */
@@ -35,13 +37,19 @@ public class Peer {
     static void produce() throws Exception {
         var config = configure(Map.of("compression.type", codec));
         if (tuned) config.putAll(Map.of("linger.ms", mode.equals("ping") ? 0 : 10, "batch.size", partitions > 100 ? 16384 : 262144));
+        int each = mode.startsWith("transact-") ? Integer.parseInt(mode.substring(9)) : 0;
+        if (each > 0) config.put("transactional.id", UUID.randomUUID().toString());
+        if (each > 0 && tuned) config.put("retry.backoff.ms", 1);
         boolean ping = mode.equals("ping"), paced = mode.equals("paced");
         try (var producer = new KafkaProducer<>(config, new ByteArraySerializer(), new ByteArraySerializer())) {
+            if (each > 0) producer.initTransactions();
             long start = System.nanoTime();
             for (int i = 0; i < records; i++) {
                 if (paced && i % 10 == 0) LockSupport.parkNanos(start + i * 100_000L - System.nanoTime());
+                if (each > 0 && i % each == 0) producer.beginTransaction();
                 var delivery = producer.send(new ProducerRecord<>(topic, keys[i % 65536], value(i)));
                 if (ping) delivery.get();
+                if (each > 0 && (i + 1) % each == 0) producer.commitTransaction();
             }
         }
     }
@@ -51,9 +59,29 @@ public class Peer {
         if (tuned) config.putAll(Map.of("max.poll.records", 10000, "receive.buffer.bytes", -1));
         var consumer = new KafkaConsumer<ByteBuffer, ByteBuffer>(config, new ByteBufferDeserializer(), new ByteBufferDeserializer());
         consumer.assign(IntStream.range(0, partitions).mapToObj(p -> new TopicPartition(topic, p)).toList());
+        drain(consumer::poll);
+    }
+
+    /** Each poll accepts the records of the one before. */
+    static void share() throws Exception {
+        var group = new ConfigResource(ConfigResource.Type.GROUP, UUID.randomUUID().toString());
+        try (var admin = Admin.create(configure(Map.of()))) {
+            var earliest = new AlterConfigOp(new ConfigEntry("share.auto.offset.reset", "earliest"), AlterConfigOp.OpType.SET);
+            admin.incrementalAlterConfigs(Map.of(group, List.of(earliest))).all().get();
+        }
+        Thread.sleep(200);
+        var config = configure(Map.of("group.id", group.name()));
+        if (tuned) config.putAll(Map.of("max.poll.records", 10000, "receive.buffer.bytes", -1));
+        try (var consumer = new KafkaShareConsumer<>(config, new ByteBufferDeserializer(), new ByteBufferDeserializer())) {
+            consumer.subscribe(List.of(topic));
+            drain(consumer::poll);
+        }
+    }
+
+    static void drain(java.util.function.Function<Duration, ConsumerRecords<ByteBuffer, ByteBuffer>> poll) {
         long seen = 0, bytes = 0;
         while (seen < records) {
-            for (var record : consumer.poll(Duration.ofSeconds(1))) {
+            for (var record : poll.apply(Duration.ofSeconds(1))) {
                 seen++;
                 bytes += record.key().remaining() + record.value().remaining();
             }
@@ -74,7 +102,7 @@ public class Peer {
         for (int pass = 0; pass < 2; pass++) {
             start = System.nanoTime();
             cpu = os.getProcessCpuTime();
-            if (mode.equals("consume")) consume(); else produce();
+            if (mode.equals("consume")) consume(); else if (mode.equals("share")) share(); else produce();
         }
         System.out.println((System.nanoTime() - start) / 1e9 + " " + (os.getProcessCpuTime() - cpu) / 1e9);
         System.exit(0);

@@ -28,7 +28,13 @@ impl Client {
     /// A paced peer keeps its defaults, and one that awaits each send has its linger turned off.
     pub fn profiles(&self, row: &Row) -> &'static [&'static str] {
         match (self.kind, row.mode) {
-            _ if row.is_secure() && (self.kind == Kind::Floor || self.name == "barnabas") => &[],
+            (Kind::Ours, "share") => &["default", "tuned"],
+            (_, "share") if self.name != "java" => &[],
+            _ if (row.is_secure() || row.transacts())
+                && (self.kind == Kind::Floor || self.name == "barnabas") =>
+            {
+                &[]
+            }
             (Kind::Floor, _) | (Kind::Peer, "paced") => &["default"],
             (Kind::Peer, "ping") => &["tuned"],
             // By default it sends each record by itself, and would take minutes.

@@ -2,7 +2,8 @@
 
 pub struct Row {
     pub name: &'static str,
-    /// `produce`, `paced` (10,000 a second), `ping` (each send awaited) or `consume`.
+    /// `produce`, `paced` (10,000 a second), `ping` (each send awaited) `transact-N` (N records to a
+    /// transaction), `consume` or `share`.
     pub mode: &'static str,
     pub records: usize,
     pub size: usize,
@@ -31,6 +32,9 @@ pub const ROWS: &[Row] = &[
     Row { codec: "zstd", ..row("consume-1k-zstd", "consume", 500_000, 1024, (0.8, 1.3)) },
     row("consume-64k", "consume", 8_000, 65536, (0.8, 1.1)),
     Row { partitions: 1000, ..row("consume-wide", "consume", 2_000_000, 100, (0.4, 1.5)) },
+    row("transact-1", "transact-1", 500, 100, (0.5, 1.0)),
+    row("transact-1000", "transact-1000", 300_000, 100, (0.5, 1.0)),
+    row("share-100", "share", 5_000_000, 100, (0.5, 0.0)),
     row("produce-sasl-ssl", "produce", 2_000_000, 100, (0.5, 1.0)),
     row("consume-sasl-ssl", "consume", 5_000_000, 100, (0.5, 1.0)),
 ];
@@ -38,6 +42,14 @@ pub const ROWS: &[Row] = &[
 impl Row {
     pub fn is_secure(&self) -> bool {
         self.name.ends_with("-sasl-ssl")
+    }
+
+    pub fn reads(&self) -> bool {
+        matches!(self.mode, "consume" | "share")
+    }
+
+    pub fn transacts(&self) -> bool {
+        self.mode.starts_with("transact")
     }
 
     pub fn has_latency(&self) -> bool {

@@ -72,7 +72,7 @@ impl Bench {
         let topic = Topic { bench: self, row, name: format!("{}-{}", row.name, fastrand::u32(..)) };
         let mut create = topic.tool("--create");
         create.args(["--partitions", &row.partitions.to_string()]);
-        if row.mode != "consume" {
+        if !row.reads() {
             create.args(
                 ["retention.bytes=1", "retention.ms=20000", "segment.bytes=16777216"]
                     .map(|config| format!("--config={config}")),
@@ -81,7 +81,7 @@ impl Bench {
         output(&mut create)?;
         // The broker is still making the partitions.
         sleep(Duration::from_millis(1000 + 5 * row.partitions as u64));
-        if row.mode == "consume" {
+        if row.reads() {
             let filling = Row { mode: "produce", records: row.records / 2, ..*row };
             output(&mut topic.command(self.client("franz-go")?, &filling, "tuned"))?;
         }
@@ -117,7 +117,8 @@ impl Topic<'_> {
         let [peak] = numbers(&fs::read_to_string(self.peak_file())?)?;
         let added = self.stored()? - stored;
         ensure!(
-            self.row.mode == "consume" || added == 2 * records,
+            // Markers take offsets too.
+            self.row.reads() || added == 2 * records || self.row.transacts() && added > 2 * records,
             "it stored {added} records of {}",
             2 * records
         );

@@ -85,7 +85,8 @@ impl Definitions {
     pub fn read_merged(&self, name: &str, older: &Self) -> Result<Message> {
         let mut message = self.read(name)?;
         message.valid_versions.last -= i16::from(message.latest_version_unstable);
-        let old = older.read(name)?;
+        // Version 0 of the share groups' requests was a preview, which no release since has taken.
+        let old = if name.starts_with("Share") { self.read(name)? } else { older.read(name)? };
         restore(&mut message.fields, &old.fields, message.valid_versions.first);
         if name.ends_with("Request") {
             segment_records(&mut message.fields);

@@ -39,8 +39,12 @@ const APIS: &[&str] = &[
     "TxnOffsetCommit",
     "DescribeConfigs",
     "SaslAuthenticate",
+    "IncrementalAlterConfigs",
     "ConsumerGroupHeartbeat",
     "ConsumerGroupDescribe",
+    "ShareGroupHeartbeat",
+    "ShareFetch",
+    "ShareAcknowledge",
 ];
 
 /// The last release that defines the versions and fields which 4.0 dropped.

@@ -18,6 +18,7 @@ mod own_cluster_faults;
 mod own_cluster_old_brokers;
 mod own_cluster_security;
 mod own_cluster_transactions;
+mod shares;
 
 use scenarios::Bed;
 use scenarios::hosts::Host;

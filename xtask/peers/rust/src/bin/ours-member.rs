@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kafka_sansio::assignor::{CooperativeSticky, Range, RoundRobin, Sticky};
 use kafka_sansio::run_loop::Stopper;
-use kafka_sansio::{Client, ConsumerBuilder, GroupProtocol, Message, NewTopic};
+use kafka_sansio::{Client, ConsumerBuilder, GroupProtocol, Message, NewTopic, ShareConsumerBuilder};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -19,6 +19,9 @@ async fn main() -> Outcome {
     println!("start");
     let client = kafka_sansio::tokio::connect(&arguments[0]).await?;
     match &arguments[1..] {
+        [topic, group, style] if style == "share" => {
+            share(client.share_consumer(group), topic, &stopper).await?
+        }
         [topic, group, style] => consume(client.consumer().group(group), topic, style, &stopper).await?,
         _ => feed(&client, &arguments[1], &stopper).await?,
     }
@@ -40,6 +43,17 @@ async fn consume(builder: ConsumerBuilder, topic: &str, style: &str, stopper: &S
         records.iter().try_for_each(|record| writeln!(out, "{} {}", records.partition(), record.offset()))?;
         out.flush()?;
         consumer.mark(&records);
+    }
+    Ok(consumer.close().await?)
+}
+
+async fn share(builder: ShareConsumerBuilder, topic: &str, stopper: &Stopper) -> Outcome {
+    let mut consumer = builder.subscribe([topic]).await?;
+    while let Some(batch) = stopper.unless_stopped(consumer.next()).await.unwrap_or(Ok(None))? {
+        batch
+            .iter()
+            .for_each(|record| println!("{} {}", record.topic_partition().partition, record.offset()));
+        batch.accept_all();
     }
     Ok(consumer.close().await?)
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use event_loop::EventLoop;
 use kafka_sansio::blocking::Wait;
 use kafka_sansio::engine::Job as Work;
-use kafka_sansio::{Client, Config, ConsumerEvent, Error, Message, Sasl, Tls};
+use kafka_sansio::{Client, Config, ConfigResource, ConsumerEvent, Error, Message, Sasl, Tls};
 use peers::{Job, Seen};
 
 fn main() {
@@ -37,6 +37,19 @@ async fn run(connecting: impl Future<Output = Result<Client, Error>>, job: &Job)
     let client = connecting.await.unwrap();
     if job.mode == "consume" {
         consume(&client, job).await
+    } else if job.mode == "share" {
+        share(&client, job).await
+    } else if let Some(transactions) = job.transactions() {
+        let builder = client.producer().transactional_id(peers::unix_micros().to_string());
+        let producer = builder.build_transactional().await.unwrap();
+        let topic = producer.topic(&job.topic);
+        for records in transactions {
+            let mut transaction = producer.begin().await.unwrap();
+            for i in records {
+                topic.enqueue(Message::new(job.value(i)).key(job.key(i))).await.unwrap();
+            }
+            transaction.commit().await.unwrap();
+        }
     } else {
         produce(&client, job).await
     }
@@ -105,6 +118,21 @@ async fn consume(client: &Client, job: &Job) {
     while seen.records < job.records {
         for record in &consumer.next_records().await.unwrap().unwrap() {
             seen.add(record.key().unwrap(), record.value().unwrap());
+        }
+    }
+    seen.check(job);
+}
+
+async fn share(client: &Client, job: &Job) {
+    let (group, mut seen) = (peers::unix_micros().to_string(), Seen::default());
+    let earliest = [("share.auto.offset.reset", Some("earliest"))];
+    client.set_configs(ConfigResource::Group(group.clone()), earliest).await.unwrap();
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    let mut consumer = client.share_consumer(group).subscribe([&job.topic]).await.unwrap();
+    while seen.records < job.records {
+        for record in consumer.next().await.unwrap().unwrap().iter() {
+            seen.add(record.key().unwrap(), record.value().unwrap());
+            record.accept();
         }
     }
     seen.check(job);
