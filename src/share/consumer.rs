@@ -191,16 +191,20 @@ impl ShareConsumer {
     }
 
     /// Waits until the brokers have the answers that have been given. It fails if any acceptance or rejection has
-    /// failed since the last flush, in which case those records may be delivered again.
+    /// failed since the last flush, in which case those records may be delivered again, and once the consumer has ended.
     pub fn flush(&self) -> Pending<()> {
-        self.shared.ask(Request::Flush)
+        let ended = self.shared.state().ended.clone();
+        ended.map_or_else(
+            || self.shared.ask(Request::Flush),
+            |ended| Pending::ready(ended.and(Err(Error::Closed))),
+        )
     }
 
     /// [Flushes](Self::flush), releases every record that has no answer, and leaves the group. Dropping the consumer
     /// does the same in the background.
     pub fn close(&mut self) -> Pending<()> {
-        if self.shared.state().is_gone {
-            return Pending::ready(Ok(()));
+        if let State { is_gone: true, ended: Some(ended), .. } = &*self.shared.state() {
+            return Pending::ready(ended.clone());
         }
         self.shared.tell(|state| _ = state.ended.get_or_insert(Ok(())));
         self.shared.ask(Request::Close)

@@ -308,7 +308,7 @@ impl Sharer {
             session.give_up(&error, &mut self.news);
         }
         self.tell_news(now);
-        let mut requests = Vec::new();
+        let (mut requests, failure) = (Vec::new(), self.shared.state().ended.clone().unwrap_or(Ok(())));
         self.shared.tell(|state| {
             state.ended.get_or_insert(Err(error));
             (requests, state.is_gone) = (std::mem::take(&mut state.requests), true);
@@ -316,7 +316,9 @@ impl Sharer {
         requests.into_iter().for_each(|request| self.handle_request(request));
         let replies = Vec::from_iter(self.flushes.drain(..).chain(self.closers.drain(..)));
         let is_heard = replies.iter().any(|reply| !reply.is_abandoned());
-        replies.into_iter().for_each(|reply| reply.send(self.unreported.clone().map_or(Ok(()), Err)));
+        replies
+            .into_iter()
+            .for_each(|reply| reply.send(self.unreported.clone().map_or(failure.clone(), Err)));
         self.unreported.filter(|_| !is_heard)
     }
 }

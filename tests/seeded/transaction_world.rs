@@ -36,6 +36,8 @@ struct History {
     transactions: Vec<Written>,
     /// Every value that the pipeline has been given.
     seen: BTreeSet<String>,
+    /// A writer that was left to run on may start no transaction once the topics are about to be read.
+    is_over: bool,
 }
 
 pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: &mut Rng) -> Tally {
@@ -68,6 +70,7 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, release: Release, rng: 
     world.seats.heal();
     let finishing = async {
         join_all(writers).await;
+        world.history.lock().unwrap().is_over = true;
         // By then every transaction that was left open has timed out, and no request is held up.
         sim.sleep(Duration::from_secs(21)).await;
         let client = sim.connect(log_in(sim.config(), sim, rng)).await.unwrap();
@@ -121,6 +124,7 @@ impl World {
         loop {
             let (mut transaction, is_last) = match producer.begin().await {
                 Err(error) if error.remedy() == Remedy::Retry => continue,
+                _ if self.history.lock().unwrap().is_over => return Ok(()),
                 begun => (begun?, self.seats.is_healed()),
             };
             let number = {

@@ -1,7 +1,7 @@
 //! Share consumers under faults.
 
 use kafka_sansio::sim::{Api, Fault, Release, ShareState};
-use kafka_sansio::{ClientEvent, ConfigResource, NodeId, ShareConsumer};
+use kafka_sansio::{ClientEvent, ConfigResource, ErrorCode, NodeId, ShareConsumer};
 
 use crate::rig::*;
 use crate::scenarios::shares::deliveries;
@@ -83,5 +83,21 @@ fn a_broker_without_share_groups_is_an_error_that_says_so() {
     run(async |rig| {
         rig.sim.cluster(|cluster| cluster.set_release(Release::V3_9));
         assert_says(consumer(rig).await.next().await.unwrap_err(), &["share groups need Kafka 4.1"]);
+    });
+}
+
+#[test]
+fn answers_that_come_after_the_member_has_failed_are_not_vouched_for() {
+    run(async |rig| {
+        let mut consumer = consumer(rig).await;
+        let batch = consumer.next().await.unwrap().unwrap();
+        rig.inject(
+            Api::ShareGroupHeartbeat,
+            [Fault::Refuse(ErrorCode::GROUP_AUTHORIZATION_FAILED), Fault::Hang],
+        );
+        rig.sim.sleep(secs(1.5)).await;
+        batch.accept_all();
+        assert_says(consumer.flush().await.unwrap_err(), &["GROUP_AUTHORIZATION_FAILED"]);
+        assert_says(consumer.close().await.unwrap_err(), &["GROUP_AUTHORIZATION_FAILED"]);
     });
 }
