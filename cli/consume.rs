@@ -72,9 +72,10 @@ impl Options {
         out: &mut impl Write,
         partition: &TopicPartition,
         record: &Record<'_>,
+        deliveries: Option<u16>,
     ) -> io::Result<()> {
         match self.json {
-            true => json::write(out, partition, record)?,
+            true => json::write(out, partition, record, deliveries)?,
             false => out.write_all(record.value().unwrap_or_default())?,
         }
         out.write_all(b"\n")
@@ -149,7 +150,7 @@ async fn print(
             Some(ConsumerEvent::Records(records)) => {
                 let mut last = None;
                 for record in records.iter().take(left) {
-                    options.write(out, records.topic_partition(), &record)?;
+                    options.write(out, records.topic_partition(), &record, None)?;
                     last = Some(record);
                 }
                 if let Some(last) = last.filter(|_| commits) {

@@ -19,6 +19,8 @@ pub struct Line {
     partition: Option<i32>,
     #[serde(rename = "offset")]
     _offset: Option<IgnoredAny>,
+    #[serde(rename = "delivery_count")]
+    _delivery_count: Option<IgnoredAny>,
     timestamp: Option<i64>,
     key: Option<String>,
     key_base64: Option<String>,
@@ -64,7 +66,12 @@ fn read_field(name: &str, text: Option<String>, base64: Option<String>) -> Resul
     }
 }
 
-pub fn write(out: &mut impl Write, partition: &TopicPartition, record: &Record<'_>) -> io::Result<()> {
+pub fn write(
+    out: &mut impl Write,
+    partition: &TopicPartition,
+    record: &Record<'_>,
+    deliveries: Option<u16>,
+) -> io::Result<()> {
     let headers = record.headers();
     let headers: Vec<_> =
         headers.iter().map(|header| Fields(Some(header.name_bytes()), header.value())).collect();
@@ -76,6 +83,7 @@ pub fn write(out: &mut impl Write, partition: &TopicPartition, record: &Record<'
     map.serialize_entry("timestamp", &record.timestamp())?;
     Fields(record.key(), record.value()).write(&mut map)?;
     map.serialize_entry("headers", &headers)?;
+    deliveries.iter().try_for_each(|count| map.serialize_entry("delivery_count", count))?;
     Ok(map.end()?)
 }
 

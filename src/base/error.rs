@@ -118,6 +118,9 @@ pub enum Error {
     /// A share consumer's acceptances or rejections may not have counted, so those records may come again.
     #[error("the answers for {records} record(s) of {partition} may not have counted: {cause}")]
     Acknowledgement { partition: TopicPartition, records: usize, cause: Arc<Error> },
+    /// A share consumer has released a batch that it cannot decode, and goes on. The broker drops it in the end.
+    #[error("the batch at offset {offset} of {partition} cannot be decoded, and is released: {problem}")]
+    Unreadable { partition: TopicPartition, offset: i64, problem: Malformed },
     /// A transactional producer was given a record between transactions.
     #[error("no transaction is open")]
     NoTransaction,

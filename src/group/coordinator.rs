@@ -10,9 +10,10 @@ use std::time::Duration;
 use super::Turn;
 use super::inquiry::Inquiry;
 use crate::base::{Address, Branch, Error, ErrorCode, Instant, Pending};
-use crate::cluster::{Cluster, Coordinated, RETRY};
+use crate::cluster::{Call, Cluster, Coordinated, Metadata, RETRY, Target};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::Request;
+use crate::wire::find_coordinator::{FindCoordinatorRequest, FindCoordinatorResponse};
 
 /// A member that cannot say goodbye is dropped when its session ends, so it does not try for long.
 pub(super) const FAREWELL: Duration = Duration::from_secs(3);
@@ -24,7 +25,7 @@ pub(super) struct Coordinator {
     known: Option<Address>,
     /// Where the connections lead.
     last: Option<Address>,
-    finding: Inquiry<Address>,
+    finding: Inquiry<Result<Address, Error>>,
     failures: u32,
     retry_at: Instant,
     /// What has last stood in the way.
@@ -40,6 +41,26 @@ pub(super) struct Asked<R: Request> {
     answer: Pending<Answer<R::Response>>,
 }
 
+/// Hands a refusal over as its output, so that the router does not retry it unseen.
+struct Search(Coordinated);
+
+impl Call for Search {
+    type Request = FindCoordinatorRequest;
+    type Output = Result<Address, Error>;
+
+    fn targets(&self) -> Vec<Target> {
+        self.0.targets()
+    }
+
+    fn request(&self, parts: &[usize], metadata: &Metadata) -> FindCoordinatorRequest {
+        self.0.request(parts, metadata)
+    }
+
+    fn answer(&self, parts: &[usize], response: FindCoordinatorResponse) -> Vec<Result<Self::Output, Error>> {
+        self.0.answer(parts, response).into_iter().map(Ok).collect()
+    }
+}
+
 impl Coordinator {
     pub fn new(group: Arc<str>, number: u64) -> Self {
         let (known, last, finding, failures, retry_at, obstacle) = Default::default();
@@ -52,10 +73,17 @@ impl Coordinator {
             return Ok(None);
         }
         if self.known.is_none() {
-            let Some(found) = self.finding.poll(|| Coordinated::Group(self.group.clone()), turn) else {
+            let Some(found) = self.finding.poll(|| Search(Coordinated::Group(self.group.clone())), turn)
+            else {
                 return Ok(None);
             };
-            let found = found.inspect_err(|_| self.back_off(turn))?;
+            let found = match found.flatten().inspect_err(|_| self.back_off(turn)) {
+                Err(error) if error.is_retriable() => {
+                    self.obstacle = Some(error);
+                    return self.find(turn);
+                }
+                found => found?,
+            };
             if self.last.as_ref().is_some_and(|last| *last != found) {
                 turn.cluster.surroundings.reached(Branch::CoordinatorMoved);
                 self.hang_up(turn.cluster);

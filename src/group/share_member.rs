@@ -94,6 +94,11 @@ impl ShareMember {
         Ok(true)
     }
 
+    /// What keeps it out of the group, if it has no partitions to go on with.
+    pub fn obstacle(&self) -> Option<&Error> {
+        self.coordinator.obstacle.as_ref().filter(|_| self.assignment.is_empty())
+    }
+
     /// Returns whether that is over, one way or another.
     pub fn leave(&mut self, turn: &mut Turn<'_>) -> bool {
         if self.leave_by.is_none() {

@@ -66,6 +66,15 @@ impl Fetched {
         self.data.is_empty()
     }
 
+    /// Moves to the start of the batch after a bad one, if there is one. The bad one's last offset is not trusted.
+    pub fn skip_batch(&mut self) -> Option<i64> {
+        let size = BatchHeader::read(&self.data).ok()??.size;
+        let next = BatchHeader::read(&self.data[size..]).ok()??.base_offset;
+        self.data.advance(size);
+        self.position = self.position.max(next);
+        Some(self.position)
+    }
+
     /// Stops sharing a frame that is mostly something else's.
     pub fn detach(&mut self) {
         if self.data.len() < self.pinned / 2 {

@@ -9,12 +9,12 @@ use bytes::Bytes;
 
 use super::consumer::{Request, Shared};
 use super::lot::{Answer, Lot, Part};
-use crate::base::{Error, Pending, TopicPartition};
+use crate::base::{Error, PartitionProblem, Pending, TopicPartition};
 use crate::record::{Decoder, Fetched, Record, Records, Watermarks};
 
 /// The records that one request has locked for this consumer. It can be sent to another task.
 ///
-/// Answers go to the broker in the background, within 50 ms. Dropping it releases the records that have none.
+/// Answers go to the broker in the background. Dropping it releases the records that have none.
 pub struct ShareBatch {
     shared: Arc<Shared>,
     lot: Arc<Lot>,
@@ -41,7 +41,7 @@ pub(super) struct Haul {
 }
 
 impl ShareBatch {
-    /// A part that cannot be decoded is left without answers from that point on, and `fault` hears why.
+    /// A batch that cannot be decoded is released, and `fault` hears why.
     pub(super) fn decode(
         haul: Haul,
         shared: Arc<Shared>,
@@ -58,13 +58,12 @@ impl ShareBatch {
             while !fetched.is_empty() && fetched.position < end {
                 match decoder.next_chunk(&mut fetched) {
                     Ok(records) => chunks.push((place, records)),
-                    Err(problem) => {
-                        fault(Error::Partition {
-                            partition: part.partition.clone(),
-                            problem: problem.into(),
-                        });
-                        break;
+                    Err(PartitionProblem::Undecodable { offset, problem, .. }) => {
+                        fault(Error::Unreadable { partition: part.partition.clone(), offset, problem });
+                        let Some(next) = fetched.skip_batch() else { break };
+                        part.indices(offset..next).for_each(|(_, index)| lot.answer(index, Answer::Release));
                     }
+                    Err(_) => break,
                 }
             }
             count += answer_gaps(&lot, part, &chunks[before..], fetched.position.min(end));
@@ -116,13 +115,11 @@ fn answer_gaps(lot: &Lot, part: &Part, chunks: &[(usize, Records)], end: i64) ->
     }
     let (mut present, mut count) =
         (chunks.iter().flat_map(|(_, records)| records).map(|it| it.offset()).peekable(), 0);
-    for range in &part.ranges {
-        for (offset, index) in (range.first..=range.last.min(end - 1)).zip(range.index..) {
-            while present.next_if(|next| *next < offset).is_some() {}
-            match present.next_if_eq(&offset) {
-                Some(_) => count += 1,
-                None => lot.answer(index, Answer::Gap),
-            }
+    for (offset, index) in part.indices(0..end) {
+        while present.next_if(|next| *next < offset).is_some() {}
+        match present.next_if_eq(&offset) {
+            Some(_) => count += 1,
+            None => lot.answer(index, Answer::Gap),
         }
     }
     count

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll};
 
@@ -16,8 +17,6 @@ use crate::record::{Decoder, MAX_INFLATED_BYTES};
 
 pub(super) struct Shared {
     pub group: Arc<str>,
-    /// With none, a fetch takes whole batches.
-    pub max_records: Option<usize>,
     pub surroundings: Surroundings,
     state: Mutex<State>,
 }
@@ -26,6 +25,8 @@ pub(super) struct Shared {
 pub(super) struct State {
     /// Whether the application is waiting for records.
     pub is_wanted: bool,
+    /// With none, a fetch takes whole batches.
+    pub max_records: Option<usize>,
     pub hauls: VecDeque<Haul>,
     pub faults: VecDeque<Error>,
     pub requests: Vec<Request>,
@@ -107,9 +108,8 @@ impl ShareConsumerBuilder {
         };
         let shared = Arc::new(Shared {
             group,
-            max_records,
             surroundings: tether.surroundings.clone(),
-            state: Mutex::default(),
+            state: Mutex::new(State { max_records, ..State::default() }),
         });
         let ((reply, made), tether, decoder) = (pending(), tether.child(), Decoder::new(MAX_INFLATED_BYTES));
         let handle = Arc::downgrade(&tether);
@@ -183,6 +183,11 @@ impl ShareConsumer {
                 return Poll::Ready(Ok(Some(batch)));
             }
         }
+    }
+
+    /// Changes [`max_records`](ShareConsumerBuilder::max_records), from the next fetch on.
+    pub fn set_max_records(&mut self, records: NonZeroUsize) {
+        self.shared.state().max_records = Some(records.get());
     }
 
     /// Says that the application has stopped waiting.

@@ -47,6 +47,9 @@ pub(super) struct Range {
     pub index: usize,
 }
 
+/// A partition, as share requests name it.
+pub(super) type Name = (Uuid, i32);
+
 /// One answer for the offsets from the first to the last.
 pub(super) type Run = (i64, i64, Answer);
 
@@ -57,11 +60,24 @@ impl Range {
 }
 
 impl Part {
+    pub fn name(&self) -> Name {
+        (self.topic_id, self.partition.partition)
+    }
+
     /// The index of an offset's answer and its count of deliveries, if it is locked.
     #[inline]
     pub fn find(&self, offset: i64) -> Option<(usize, u16)> {
         let range = self.ranges.get(self.ranges.partition_point(|range| range.last < offset))?;
         (range.first <= offset).then(|| (range.index + (offset - range.first) as usize, range.deliveries))
+    }
+
+    /// Each locked offset among `offsets`, with the index of its answer.
+    pub fn indices(&self, offsets: std::ops::Range<i64>) -> impl Iterator<Item = (i64, usize)> {
+        let ranges = &self.ranges[self.ranges.partition_point(|range| range.last < offsets.start)..];
+        ranges.iter().take_while(move |range| range.first < offsets.end).flat_map(move |range| {
+            (range.first.max(offsets.start)..offsets.end.min(range.last + 1))
+                .map(|offset| (offset, range.index + (offset - range.first) as usize))
+        })
     }
 }
 

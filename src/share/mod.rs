@@ -6,8 +6,10 @@
 //!  ShareBatch ◀── Lot ◀─────┘
 //! ```
 
+mod answers;
 mod batch;
 mod consumer;
+mod flushes;
 mod lot;
 mod session;
 mod sharer;

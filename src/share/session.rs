@@ -12,9 +12,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::answers::Answers;
 use super::batch::Haul;
-use super::lot::{Answer, Lot, Run};
-use crate::base::{Branch, Error, ErrorCode, Instant, Pending, Reply, TopicPartition, Uuid, millis};
+use super::lot::{Answer, Lot, Name};
+use crate::base::{Branch, Error, ErrorCode, Instant, Malformed, Pending, Reply, TopicPartition, millis};
 use crate::cluster::{Cluster, RETRY};
 use crate::conn::{self, Route, Terms};
 use crate::wire::by_topic;
@@ -31,7 +32,8 @@ const MAX_BYTES: i32 = 4 << 20;
 
 const LAST_EPOCH: i32 = -1;
 
-pub(super) type Name = (Uuid, i32);
+/// The first version that can renew a lock.
+const RENEWING: i16 = 2;
 
 #[derive(Default)]
 pub(super) struct Session {
@@ -39,6 +41,12 @@ pub(super) struct Session {
     pub wanted: BTreeMap<Name, TopicPartition>,
     pub retry_at: Instant,
     pub dial: Option<Pending<()>>,
+    /// Why the last fetch has brought nothing, if that may pass.
+    pub obstacle: Option<Error>,
+    /// How many requests it has sent.
+    pub sent: u64,
+    /// Why the broker cannot renew locks, if it cannot.
+    no_renewal: Option<Error>,
     /// Those that the broker has in the session.
     listed: BTreeSet<Name>,
     epoch: i32,
@@ -55,12 +63,6 @@ struct Held {
     lock_timeout: Duration,
     /// Those that ask for a renewal which has not been sent.
     renewers: Vec<Reply<()>>,
-}
-
-#[derive(Default)]
-struct Answers {
-    runs: BTreeMap<Name, (TopicPartition, Vec<Run>)>,
-    renewals: Vec<(Arc<Lot>, Vec<Reply<()>>)>,
 }
 
 struct Flight {
@@ -118,6 +120,11 @@ impl Session {
         self.owed.runs.is_empty() && self.flight.as_ref().is_none_or(|flight| flight.answers.runs.is_empty())
     }
 
+    /// Whether the answers that the request of this number had to carry have arrived, or failed.
+    pub fn is_through(&self, request: u64) -> bool {
+        self.is_settled() || self.sent - u64::from(self.is_busy()) >= request
+    }
+
     /// Whether it must say something that cannot go with a fetch.
     pub fn is_renewing(&self) -> bool {
         self.held.iter().any(|held| !held.renewers.is_empty())
@@ -130,7 +137,10 @@ impl Session {
         else {
             return Some(reply);
         };
-        held.renewers.push(reply);
+        match self.no_renewal.clone() {
+            Some(error) => reply.send(Err(error)),
+            None => held.renewers.push(reply),
+        }
         None
     }
 
@@ -228,7 +238,7 @@ impl Session {
             request,
             Terms { wait, ..Terms::default() },
         ));
-        self.flight = Some(Flight { route, sent_at: now, wait, answers, response });
+        self.fly(Flight { route, sent_at: now, wait, answers, response });
     }
 
     /// With `is_last` it also closes the session, which frees whatever is still locked.
@@ -258,9 +268,13 @@ impl Session {
             is_renew_ack: !answers.renewals.is_empty(),
             topics,
         };
-        let terms = Terms { oldest: if request.is_renew_ack { 2 } else { 0 }, ..Terms::default() };
+        let terms = Terms { oldest: if request.is_renew_ack { RENEWING } else { 0 }, ..Terms::default() };
         let response = Response::Acknowledge(cluster.connections.send(route.clone(), request, terms));
-        self.flight = Some(Flight { route, sent_at: now, wait: Duration::ZERO, answers, response });
+        self.fly(Flight { route, sent_at: now, wait: Duration::ZERO, answers, response });
+    }
+
+    fn fly(&mut self, flight: Flight) {
+        (self.flight, self.sent) = (Some(flight), self.sent + 1);
     }
 
     /// Takes the response to the request under way, if it has come.
@@ -270,7 +284,11 @@ impl Session {
         let subject = std::fmt::from_fn(|f| write!(f, "the share session with {address}"));
         let result: Option<Result<_, Error>> = match &mut flight.response {
             Response::Fetch(response) => response.try_take().map(|response| {
-                let response = response?.body;
+                let conn::Answer { body: response, version } = response?;
+                self.no_renewal = (version < RENEWING).then(|| Error::Unsupported {
+                    address: address.clone(),
+                    problem: "renewing a lock needs Kafka 4.2".into(),
+                });
                 Error::check(response.error_code, &subject, response.error_message.as_deref())?;
                 let codes = response.responses.iter().flat_map(|topic| {
                     topic
@@ -334,8 +352,9 @@ impl Session {
         news: &mut News,
         cluster: &mut Cluster,
         now: Instant,
-    ) -> Result<(), crate::base::Malformed> {
+    ) -> Result<(), Malformed> {
         let (mut lot, mut data, mut has_failed) = (Lot::default(), Vec::<Bytes>::new(), false);
+        self.obstacle = None;
         for topic in response.responses {
             for it in topic.partitions {
                 let Some(partition) = cluster
@@ -348,10 +367,10 @@ impl Session {
                 if let Err(error) = Error::check(it.error_code, &partition, it.error_message.as_deref()) {
                     cluster.note(&error);
                     has_failed = true;
-                    news.faults.extend(
-                        (!error.is_retriable() && it.error_code != ErrorCode::FENCED_STATE_EPOCH)
-                            .then_some(error),
-                    );
+                    match error.is_retriable() || it.error_code == ErrorCode::FENCED_STATE_EPOCH {
+                        true => self.obstacle = Some(error),
+                        false => news.faults.push(error),
+                    }
                 } else if !it.acquired_records.is_empty() {
                     lot.add(partition, topic.topic_id, it.acquired_records)?;
                     data.push(it.records.unwrap_or_default());
@@ -363,8 +382,12 @@ impl Session {
             self.failures = if has_failed { self.back_off(cluster, now) } else { 0 };
             return Ok(());
         }
+        if response.acquisition_lock_timeout_ms <= 0 {
+            return Err(Malformed::Invalid("it locks records for no time"));
+        }
+        self.owed.take_within(&lot).fail(|_| Some(Error::LockExpired), news);
         let (lot, lock_timeout) =
-            (Arc::new(lot), Duration::from_millis(response.acquisition_lock_timeout_ms.max(0) as u64));
+            (Arc::new(lot), Duration::from_millis(response.acquisition_lock_timeout_ms as u64));
         self.held.push(Held {
             lot: lot.clone(),
             deadline: sent_at + lock_timeout,
@@ -372,7 +395,7 @@ impl Session {
             renewers: Vec::new(),
         });
         news.hauls.push(Haul { lot, data, lock_timeout });
-        self.failures = 0;
+        (self.failures, self.obstacle) = (0, None);
         Ok(())
     }
 
@@ -383,7 +406,10 @@ impl Session {
         cluster.note(&error);
         self.give_up(&error, news);
         self.failures = self.back_off(cluster, now);
-        news.faults.extend((!error.is_retriable()).then_some(error));
+        match error.is_retriable() {
+            true => self.obstacle = Some(error),
+            false => news.faults.push(error),
+        }
     }
 
     /// Takes every lock as lost.
@@ -402,41 +428,5 @@ impl Session {
         let failures = self.failures.saturating_add(1);
         self.retry_at = now + RETRY.wait(failures, &mut cluster.rng);
         failures
-    }
-}
-
-impl Answers {
-    fn add(&mut self, part: &super::lot::Part, run: Run) {
-        let entry = self.runs.entry((part.topic_id, part.partition.partition));
-        entry.or_insert_with(|| (part.partition.clone(), Vec::new())).1.push(run);
-    }
-
-    fn batches<T>(&mut self, name: &Name, batch: impl Fn(i64, i64, Vec<i8>) -> T) -> Vec<T> {
-        let Some((_, runs)) = self.runs.get_mut(name) else { return Vec::new() };
-        runs.sort_unstable_by_key(|(first, ..)| *first);
-        runs.iter().map(|(first, last, answer)| batch(*first, *last, vec![*answer as i8])).collect()
-    }
-
-    fn failure_of(&self, lot: &Lot, failure: impl Fn(&Name) -> Option<Error>) -> Option<Error> {
-        let names = lot.parts.iter().map(|part| (part.topic_id, part.partition.partition));
-        names
-            .filter(|name| self.runs.is_empty() || self.runs.contains_key(name))
-            .find_map(|name| failure(&name))
-    }
-
-    /// Ends them, with the `failure` of each partition that has one. A release that fails happens all the same.
-    fn fail(mut self, failure: impl Fn(&Name) -> Option<Error> + Copy, news: &mut News) {
-        for (lot, replies) in std::mem::take(&mut self.renewals) {
-            let result = self.failure_of(&lot, failure).map_or(Ok(()), Err);
-            replies.into_iter().for_each(|reply| reply.send(result.clone()));
-        }
-        for (name, (partition, runs)) in self.runs {
-            let weighty =
-                runs.iter().filter(|(.., answer)| matches!(answer, Answer::Accept | Answer::Reject));
-            let records = weighty.map(|(first, last, _)| (last - first + 1) as usize).sum();
-            if let Some(cause) = failure(&name).filter(|_| records > 0) {
-                news.unacknowledged.push(Error::Acknowledgement { partition, records, cause: cause.into() });
-            }
-        }
     }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::ShareConsumer;
 use super::consumer::{Request, Shared};
+use super::flushes::Flushes;
 use super::session::{Member, News, Session};
 use crate::base::{Alarm, ClientEvent, Error, Instant, NodeId, Reply, Tether, TopicPartition};
 use crate::cluster::{Cluster, Router, Watch};
@@ -37,9 +38,7 @@ pub(crate) struct Sharer {
     life: Option<Life>,
     sessions: BTreeMap<NodeId, Session>,
     news: News,
-    /// The first failure to acknowledge that no flush has reported.
-    unreported: Option<Error>,
-    flushes: Vec<Reply<()>>,
+    flushes: Flushes,
     closers: Vec<Reply<()>>,
 }
 
@@ -54,6 +53,7 @@ struct Life {
     /// No fetch that waits leaves before this, in case a broker does not hold them.
     poll_at: Instant,
     glance_at: Instant,
+    refused_since: Option<Instant>,
     close_by: Option<Instant>,
 }
 
@@ -64,19 +64,8 @@ impl Sharer {
         handle: Weak<Tether>,
         unborn: (ShareConsumer, Reply<ShareConsumer>),
     ) -> Self {
-        let (life, sessions, news, unreported, flushes, closers) = Default::default();
-        Self {
-            shared,
-            handle,
-            topics,
-            unborn: Some(unborn),
-            life,
-            sessions,
-            news,
-            unreported,
-            flushes,
-            closers,
-        }
+        let (life, sessions, news, flushes, closers) = Default::default();
+        Self { shared, handle, topics, unborn: Some(unborn), life, sessions, news, flushes, closers }
     }
 
     /// Makes the consumer give no more.
@@ -144,11 +133,25 @@ impl Sharer {
             turn.alarm.passed(life.glance_at);
         }
         self.send(life, next, turn);
+        self.watch_refusals(life, is_wanted, turn);
         self.tell_news(now);
-        if self.sessions.values().all(Session::is_settled) {
-            self.flushes.drain(..).for_each(|reply| reply.send(self.unreported.take().map_or(Ok(()), Err)));
-        }
+        self.flushes.step(&self.sessions);
         false
+    }
+
+    /// Tells a waiting application of a refusal that has lasted. An outage is ridden out, as by any consumer.
+    fn watch_refusals(&mut self, life: &mut Life, is_wanted: bool, turn: &mut Turn<'_>) {
+        let mut asked = self.sessions.values().filter(|session| !session.wanted.is_empty());
+        let refusal = asked.find_map(|session| session.obstacle.as_ref()).or(life.member.obstacle());
+        let Some(refusal) = refusal.filter(|error| is_wanted && error.code().is_some()) else {
+            life.refused_since = None;
+            return;
+        };
+        let timeout = turn.cluster.settings.operation_timeout;
+        if turn.alarm.passed(*life.refused_since.get_or_insert(turn.alarm.now) + timeout) {
+            self.news.faults.push(Error::timed_out(timeout, refusal.clone()));
+            life.refused_since = None;
+        }
     }
 
     fn handle_request(&mut self, request: Request) {
@@ -158,7 +161,7 @@ impl Sharer {
                     self.sessions.values_mut().try_fold(reply, |reply, session| session.renew(&lot, reply));
                 unheld.into_iter().for_each(|reply| reply.send(Err(Error::LockExpired)));
             }
-            Request::Flush(reply) => self.flushes.push(reply),
+            Request::Flush(reply) => self.flushes.add(reply, &self.sessions),
             Request::Close(reply) => self.closers.push(reply),
         }
     }
@@ -167,7 +170,7 @@ impl Sharer {
         let News { hauls, faults, unacknowledged, empty_fetches } = &mut self.news;
         for error in unacknowledged.drain(..) {
             self.shared.surroundings.events.push(ClientEvent::CommitFailed(error.clone()));
-            self.unreported.get_or_insert(error);
+            self.flushes.fail(error);
         }
         // What was fetched for a call that was then cancelled waits for the next, but only while it is locked.
         let is_held = |lot: &_| self.sessions.values().any(|session| session.holds(lot, now));
@@ -260,7 +263,8 @@ impl Sharer {
                     .give_up(&Error::waiting(format_args!("the address of broker {node}")), &mut self.news),
                 (Some(route), None) => session.acknowledge(route, member, false, turn.cluster, now),
                 (Some(route), Some(wait)) => {
-                    session.fetch(route, member, (self.shared.max_records, wait), turn.cluster, now);
+                    let limit = self.shared.state().max_records;
+                    session.fetch(route, member, (limit, wait), turn.cluster, now);
                     (life.last_asked, life.poll_at) = (*node, now + SHORTEST_WAIT);
                     turn.alarm.passed(now + wait + LATENESS);
                 }
@@ -314,12 +318,11 @@ impl Sharer {
             (requests, state.is_gone) = (std::mem::take(&mut state.requests), true);
         });
         requests.into_iter().for_each(|request| self.handle_request(request));
-        let replies = Vec::from_iter(self.flushes.drain(..).chain(self.closers.drain(..)));
+        let replies = Vec::from_iter(self.flushes.drain().chain(self.closers.drain(..)));
+        let unreported = self.flushes.unreported();
         let is_heard = replies.iter().any(|reply| !reply.is_abandoned());
-        replies
-            .into_iter()
-            .for_each(|reply| reply.send(self.unreported.clone().map_or(failure.clone(), Err)));
-        self.unreported.filter(|_| !is_heard)
+        replies.into_iter().for_each(|reply| reply.send(unreported.clone().map_or(failure.clone(), Err)));
+        unreported.filter(|_| !is_heard)
     }
 }
 
@@ -338,6 +341,7 @@ impl Life {
             is_leaderless,
             poll_at,
             glance_at,
+            refused_since: None,
             close_by,
         }
     }

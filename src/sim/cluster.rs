@@ -25,6 +25,7 @@ use crate::wire::{Api, Request, RequestHeader, decode_request};
 pub struct Cluster {
     pub(super) id: String,
     pub(super) release: Release,
+    version_caps: BTreeMap<Api, i16>,
     pub(super) brokers: BTreeMap<NodeId, Broker>,
     pub(super) topics: BTreeMap<String, Topic>,
     pub(super) groups: Groups,
@@ -57,6 +58,7 @@ impl Cluster {
         Self {
             id: "kafka-sansio-simulated".into(),
             release: Release::default(),
+            version_caps: BTreeMap::new(),
             brokers: (1..=brokers.max(1) as i32)
                 .map(|node| (NodeId(node), Broker::new(NodeId(node))))
                 .collect(),
@@ -85,6 +87,16 @@ impl Cluster {
     /// Makes the brokers offer the request versions of an older release, on new connections.
     pub fn set_release(&mut self, release: Release) {
         self.release = release;
+    }
+
+    /// Makes the brokers offer no later version of one request than this, on new connections.
+    pub fn cap_version(&mut self, api: Api, newest: i16) {
+        self.version_caps.insert(api, newest);
+    }
+
+    pub(super) fn versions(&self, api: Api) -> std::ops::RangeInclusive<i16> {
+        let (oldest, newest) = self.release.versions(api).into_inner();
+        oldest..=self.version_caps.get(&api).map_or(newest, |cap| newest.min(*cap))
     }
 
     /// Changes the cluster's id, as if its addresses now led to another cluster.

@@ -185,6 +185,13 @@ impl Cluster {
                         .get_mut(&resource_name)
                         .map(|it| &mut it.configs)
                         .ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
+                    // A start by duration is not simulated.
+                    32 if configs
+                        .iter()
+                        .any(|it| it.value.as_ref().is_some_and(|it| it.starts_with("by_duration"))) =>
+                    {
+                        Err(ErrorCode::INVALID_CONFIG)
+                    }
                     32 => Ok(&mut self.shares.entry(resource_name.clone()).or_default().configs),
                     _ => Err(ErrorCode::INVALID_REQUEST),
                 });

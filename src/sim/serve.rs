@@ -142,7 +142,7 @@ impl Cluster {
         let RequestHeader { api, version, .. } = call.header;
         if !self.admits(standing, api) {
             return Served::Close;
-        } else if !self.release.versions(api).contains(&version) {
+        } else if !self.versions(api).contains(&version) {
             return if api == Api::ApiVersions { self.refuse_version(call) } else { Served::Close };
         }
         match api {
@@ -228,7 +228,7 @@ impl Cluster {
     }
 
     fn offer(&self, api: Api) -> ApiVersion {
-        let (min_version, max_version) = self.release.versions(api).into_inner();
+        let (min_version, max_version) = self.versions(api).into_inner();
         ApiVersion { api_key: api as i16, min_version, max_version }
     }
 }

@@ -101,3 +101,68 @@ fn answers_that_come_after_the_member_has_failed_are_not_vouched_for() {
         assert_says(consumer.close().await.unwrap_err(), &["GROUP_AUTHORIZATION_FAILED"]);
     });
 }
+
+#[test]
+fn a_corrupt_batch_is_released_by_itself() {
+    run(async |rig| {
+        let mut consumer = consumer(rig).await;
+        let mut bad = rig.sim.cluster(|cluster| cluster.raw_batches(P0)).remove(0);
+        bad[67] ^= 1;
+        rig.sim.cluster(|cluster| cluster.append_raw(P0, &bad, 2));
+        rig.append(P0, 4..6);
+        let mut faults = Vec::new();
+        while let Some(next) = rig.sim.timeout(secs(5.0), consumer.next()).await {
+            next.map_or_else(|error| faults.push(error), |batch| batch.unwrap().accept_all());
+        }
+        assert_says(faults.remove(0), &["offset 2", "checksum", "released"]);
+        let state = |offset| rig.sim.cluster(|cluster| cluster.share_state(GROUP, P0, offset));
+        let (good, bad) = ((ShareState::Accepted, 1), (ShareState::Exhausted, 5));
+        assert_eq!([0, 1, 2, 3, 4, 5].map(state), [good, good, bad, bad, good, good]);
+    });
+}
+
+#[test]
+fn a_flush_that_is_dropped_leaves_its_failure_for_the_next() {
+    run(async |rig| {
+        let mut consumer = consumer(rig).await;
+        rig.inject(Api::ShareAcknowledge, [Fault::LoseRequest]);
+        consumer.next().await.unwrap().unwrap().accept_all();
+        let unread = consumer.flush();
+        rig.sim.sleep(secs(5.0)).await;
+        drop(unread);
+        assert_says(consumer.flush().await.unwrap_err(), &["2 record(s)"]);
+        consumer.flush().await.unwrap();
+    });
+}
+
+#[test]
+fn a_renewal_that_the_broker_is_too_old_for_costs_no_lock() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| {
+            [Api::ShareFetch, Api::ShareAcknowledge].map(|api| cluster.cap_version(api, 1))
+        });
+        let mut consumer = consumer(rig).await;
+        let batch = consumer.next().await.unwrap().unwrap();
+        assert_says(batch.renew().await.unwrap_err(), &["needs Kafka 4.2"]);
+        batch.accept_all();
+        consumer.flush().await.unwrap();
+    });
+}
+
+#[test]
+fn a_refusal_that_lasts_is_told_and_the_consumer_goes_on() {
+    for (api, code) in [
+        (Api::ShareFetch, ErrorCode::SHARE_SESSION_LIMIT_REACHED),
+        (Api::ShareGroupHeartbeat, ErrorCode::COORDINATOR_NOT_AVAILABLE),
+        (Api::FindCoordinator, ErrorCode::COORDINATOR_NOT_AVAILABLE),
+    ] {
+        run(async |rig| {
+            rig.inject(api, std::iter::repeat_n(Fault::Refuse(code), 2000));
+            let mut consumer = consumer(rig).await;
+            let error = rig.sim.timeout(secs(70.0), consumer.next()).await.unwrap().unwrap_err();
+            assert_eq!(error.code(), Some(code));
+            rig.sim.cluster(|cluster| cluster.clear_faults());
+            assert_eq!(consumer.next().await.unwrap().unwrap().len(), 2);
+        });
+    }
+}

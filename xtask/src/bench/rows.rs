@@ -34,7 +34,7 @@ pub const ROWS: &[Row] = &[
     Row { partitions: 1000, ..row("consume-wide", "consume", 2_000_000, 100, (0.4, 1.5)) },
     row("transact-1", "transact-1", 500, 100, (0.5, 1.0)),
     row("transact-1000", "transact-1000", 300_000, 100, (0.5, 1.0)),
-    row("share-100", "share", 5_000_000, 100, (0.5, 0.0)),
+    row("share-100", "share", 1_000_000, 100, (0.5, 0.0)),
     row("produce-sasl-ssl", "produce", 2_000_000, 100, (0.5, 1.0)),
     row("consume-sasl-ssl", "consume", 5_000_000, 100, (0.5, 1.0)),
 ];
