@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kafka_sansio::run_loop::Stopper;
 use kafka_sansio::{
     Client, ClientEvent, ClientEvents, Consumer, ConsumerEvent, Error, Mark, OutOfRange, Record, Start,
     TopicPartition,
 };
 
-use crate::{Connection, connect, json, share, warn};
+use crate::position::{FORMS, Position};
+use crate::{Connection, json, share, stop_on_signals, warn};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,9 +29,9 @@ pub struct Options {
     /// The share group to join. Where it starts is the group's setting share.auto.offset.reset
     #[arg(long, value_name = "GROUP", conflicts_with_all = ["group", "partition", "offset", "exit_at_end", "on_out_of_range"])]
     share: Option<String>,
-    /// Where to start, if a group has committed nothing: beginning, end, or an offset [default: beginning]
-    #[arg(short, long, value_parser = parse_start, allow_negative_numbers = true)]
-    offset: Option<Start>,
+    #[arg(short, long, value_parser = Position::parse, allow_negative_numbers = true)]
+    #[arg(help = format!("Where to start, if a group has committed nothing: {FORMS} [default: beginning]"))]
+    offset: Option<Position>,
     /// Stop after this many records
     #[arg(short, long)]
     pub count: Option<usize>,
@@ -52,19 +53,6 @@ enum Policy {
     Latest,
 }
 
-fn parse_start(text: &str) -> Result<Start, &'static str> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "beginning" => Ok(Start::Beginning),
-        "end" => Ok(Start::End),
-        number => number
-            .parse()
-            .ok()
-            .filter(|offset| *offset >= 0)
-            .map(Start::Offset)
-            .ok_or("give beginning, end, or an offset from 0"),
-    }
-}
-
 impl Options {
     #[inline]
     pub fn write(
@@ -83,32 +71,36 @@ impl Options {
 }
 
 pub async fn run(options: Options) -> Result<()> {
+    let is_from_last = matches!(options.offset, Some(Position::Last(_)));
+    ensure!(
+        !is_from_last || options.group.is_none(),
+        "-o -N cannot go with -G; `ksio groups reset` moves a group there"
+    );
     let mut properties = options.connection.properties()?;
     // To look at a topic with a service's file must not move that service's offsets.
     if properties.remove("group.id") && options.group.is_none() && options.share.is_none() {
         warn("the property group.id is ignored: give -G to read as a group");
     }
     let commits = options.group.is_some() && properties.effective()?["enable.auto.commit"] == "true";
-    let client = connect(&properties).await?;
+    let client = options.connection.connect(&properties).await?;
     tokio::spawn(report(client.events()));
-    let (stopper, mut out) = (Stopper::new(), BufWriter::with_capacity(256 << 10, io::stdout()));
-    #[cfg(unix)]
-    if options.group.is_some() || options.share.is_some() {
-        stopper.stop_on_signals()?;
-    }
+    let (stopper, mut out) = (stop_on_signals()?, BufWriter::with_capacity(256 << 10, io::stdout()));
     let printed = match &options.share {
         Some(group) => share::print(&client, group, &options, &stopper, &mut out).await,
-        None => print(&mut open(&client, &options).await?, &options, commits, &stopper, &mut out).await,
+        None => match stopper.unless_stopped(open(&client, &options)).await {
+            Some(consumer) => print(&mut consumer?, &options, commits, &stopper, &mut out).await,
+            None => Ok(()),
+        },
     };
     let flushed = out.flush();
     client.close().await?;
     printed.and(Ok(flushed?))
 }
 
-async fn open(client: &Client, options: &Options) -> Result<Consumer, Error> {
+async fn open(client: &Client, options: &Options) -> Result<Consumer> {
     let mut builder = client.consumer();
-    if let Some(start) = options.offset {
-        builder = builder.start(start);
+    if let Some(position) = options.offset {
+        builder = builder.start(position.start());
     }
     if let Some(policy) = options.on_out_of_range {
         builder = builder.out_of_range(match policy {
@@ -120,11 +112,28 @@ async fn open(client: &Client, options: &Options) -> Result<Consumer, Error> {
     if let Some(group) = &options.group {
         builder = builder.group(group);
     }
-    match (options.partition, &options.group) {
+    let mut consumer = match (options.partition, &options.group) {
         (Some(partition), _) => builder.assign([(&options.topic, partition)]).await,
         (None, Some(_)) => builder.subscribe([&options.topic]).await,
         (None, None) => builder.assign_all(&options.topic).await,
+    }?;
+    if let Some(position) = options.offset {
+        seek_to_last(client, &mut consumer, position).await?;
     }
+    Ok(consumer)
+}
+
+/// Moves a consumer back from the end, if that is what `position` asks.
+pub async fn seek_to_last(client: &Client, consumer: &mut Consumer, position: Position) -> Result<()> {
+    if matches!(position, Position::Last(_)) {
+        let offsets = position.find(&client.admin(), &consumer.assignment()).await?;
+        for seeking in
+            Vec::from_iter(offsets.into_iter().map(|(at, offset)| consumer.seek(at, Start::Offset(offset))))
+        {
+            seeking.await?;
+        }
+    }
+    Ok(())
 }
 
 async fn print(

@@ -2,9 +2,14 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the rules keep `src/` pure")]
 
+mod cluster;
+mod configs;
 mod consume;
+mod groups;
 mod json;
 mod migrate;
+mod perf;
+mod position;
 mod produce;
 mod share;
 mod stores;
@@ -17,7 +22,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
+use kafka_sansio::run_loop::Stopper;
 use kafka_sansio::sim::{Cluster, EmbeddedBroker};
 use kafka_sansio::{Client, Origin, Properties};
 
@@ -31,24 +37,28 @@ enum Command {
         #[arg(long, default_value_t = 9092)]
         port: u16,
     },
-    /// List and create topics
+    /// List, describe, create and delete topics
     #[command(subcommand)]
     Topics(topics::Command),
-    /// Manage consumer groups
+    /// Look at groups, and change their offsets
     #[command(subcommand)]
-    Groups(Groups),
+    Groups(groups::Command),
+    /// Show and change the settings of topics, groups and brokers
+    #[command(subcommand)]
+    Configs(configs::Command),
+    /// Show the brokers, the quorum, the features or the disks
+    Cluster(cluster::Options),
     /// Send a record for each line of standard input
     Produce(produce::Options),
     /// Print a line for each record
     Consume(consume::Options),
-    /// Print every setting as it will be, with secrets hidden
+    /// Measure how fast records are sent or read
+    #[command(subcommand)]
+    Perf(perf::Command),
+    /// Print each of this client's own settings as it will be, with secrets hidden
     Config(Connection),
-}
-
-#[derive(clap::Subcommand)]
-enum Groups {
-    /// Copy a group's offsets from one store to another
-    Migrate(Box<migrate::Options>),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -60,34 +70,79 @@ struct Connection {
     #[arg(short = 'F', long)]
     file: Option<PathBuf>,
     /// Set a property, over the file's
-    #[arg(short = 'X', value_name = "KEY=VALUE")]
-    properties: Vec<String>,
+    #[arg(short = 'X', value_name = "KEY=VALUE", value_parser = pair)]
+    properties: Vec<(String, String)>,
     /// The properties are librdkafka's, so hash keys as it does
     #[arg(long)]
     librdkafka: bool,
+    /// Tell of failed connections, retries and rebalances; twice, of more
+    #[arg(short, long, action = clap::ArgAction::Count)]
+    verbose: u8,
 }
 
 impl Connection {
     fn properties(&self) -> Result<Properties> {
         let mut properties = self.file.as_ref().map(Properties::from_file).transpose()?.unwrap_or_default();
-        for pair in &self.properties {
-            let (key, value) = pair.split_once('=').context("-X takes KEY=VALUE")?;
-            properties.set(key, value)?;
-        }
+        self.properties.iter().try_for_each(|(key, value)| properties.set(key, value))?;
         self.brokers.iter().try_for_each(|brokers| properties.set("bootstrap.servers", brokers))?;
         properties.set_default("client.id", "ksio")?;
         Ok(properties.origin(if self.librdkafka { Origin::Librdkafka } else { Origin::Java }))
     }
 
     async fn open(&self) -> Result<Client> {
-        connect(&self.properties()?).await
+        self.connect(&self.properties()?).await
+    }
+
+    async fn connect(&self, properties: &Properties) -> Result<Client> {
+        if self.verbose > 0 {
+            let level = if self.verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG };
+            tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).init();
+        }
+        let mut config = properties.config()?;
+        config.take_warnings().iter().for_each(warn);
+        Ok(kafka_sansio::tokio::connect(config).await?)
     }
 }
 
-async fn connect(properties: &Properties) -> Result<Client> {
-    let mut config = properties.config()?;
-    config.take_warnings().iter().for_each(warn);
-    Ok(kafka_sansio::tokio::connect(config).await?)
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("give KEY=VALUE")
+}
+
+/// A stopper that SIGINT and SIGTERM stop.
+fn stop_on_signals() -> Result<Stopper> {
+    let stopper = Stopper::new();
+    #[cfg(unix)]
+    stopper.stop_on_signals()?;
+    Ok(stopper)
+}
+
+/// What has failed in a command that goes on with its other items.
+#[derive(Default)]
+struct Failures(Vec<String>);
+
+impl Failures {
+    fn add(&mut self, error: impl Display) {
+        self.0.push(error.to_string());
+    }
+
+    /// The items that have succeeded.
+    fn sift<K, T>(&mut self, items: impl IntoIterator<Item = (K, Result<T, impl Display>)>) -> Vec<(K, T)> {
+        items
+            .into_iter()
+            .filter_map(|(key, result)| Some((key, result.map_err(|error| self.add(error)).ok()?)))
+            .collect()
+    }
+
+    /// A closed pipe must not make a change that has failed look like a success.
+    fn unless_any(&self, printed: io::Result<()>) -> Result<()> {
+        if self.0.is_empty() { Ok(printed?) } else { Ok(()) }
+    }
+
+    fn end(mut self) -> Result<()> {
+        let last = self.0.pop();
+        self.0.iter().for_each(warn);
+        last.map_or(Ok(()), |last| Err(anyhow::Error::msg(last)))
+    }
 }
 
 fn warn(words: impl Display) {
@@ -119,7 +174,11 @@ fn run(command: Command) -> Result<()> {
         Command::Broker { port } => serve(port),
         Command::Config(connection) => print_config(&connection.properties()?),
         Command::Topics(command) => runtime.block_on(topics::run(command)),
-        Command::Groups(Groups::Migrate(options)) => runtime.block_on(migrate::run(*options)),
+        Command::Completions { shell } => print_completions(shell),
+        Command::Groups(command) => runtime.block_on(groups::run(command)),
+        Command::Configs(command) => runtime.block_on(configs::run(command)),
+        Command::Cluster(options) => runtime.block_on(cluster::run(options)),
+        Command::Perf(command) => runtime.block_on(perf::run(command)),
         Command::Produce(options) => runtime.block_on(produce::run(options)),
         Command::Consume(options) => runtime.block_on(consume::run(options)),
     };
@@ -133,6 +192,12 @@ fn print_config(properties: &Properties) -> Result<()> {
         .effective()?
         .iter()
         .try_for_each(|(name, value)| writeln!(io::stdout(), "{name}={value}"))?)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "ksio", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }
 
 fn serve(port: u16) -> Result<()> {

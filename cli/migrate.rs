@@ -1,12 +1,12 @@
 //! `ksio groups migrate`.
 
-use std::io::{self, Write};
-
 use anyhow::{Result, bail, ensure};
-use kafka_sansio::{Client, Committed, TopicPartition};
+use kafka_sansio::{Committed, TopicPartition};
 
 use crate::stores::{Place, ServiceOptions, Store};
-use crate::{Connection, table, warn};
+use crate::table::{Output, row};
+use crate::topics::partitions;
+use crate::{Connection, warn};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -36,6 +36,8 @@ pub struct Options {
     dry_run: bool,
     #[command(flatten)]
     services: ServiceOptions,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub async fn run(options: Options) -> Result<()> {
@@ -64,31 +66,18 @@ pub async fn run(options: Options) -> Result<()> {
     let replaced = destination
         .offsets(to_group, copies.iter().map(|(partition, _)| partition.clone()).collect())
         .await?;
-    let rows = copies.iter().zip(replaced).map(|((partition, new), old)| {
-        let old = old.map_or("-".into(), |old| old.offset.to_string());
-        [partition.topic.to_string(), partition.partition.to_string(), old, new.offset.to_string()]
-    });
-    table::print(["TOPIC", "PARTITION", "WAS", "BECOMES"], rows.collect())?;
+    let rows = copies
+        .iter()
+        .zip(replaced)
+        .map(|((at, new), old)| row![*at.topic, at.partition, old.map(|it| it.offset), new.offset]);
+    let printed = options.output.print(["topic", "partition", "was", "becomes"], rows);
     let count = copies.len();
     if !dry_run {
         destination.set_offsets(to_group, copies).await?;
     }
-    Ok(writeln!(
-        io::stdout(),
-        "{} {count} offset(s) from {from} to {to}",
-        if *dry_run { "would copy" } else { "copied" }
-    )?)
-}
-
-async fn partitions(client: &Client, names: &[String]) -> Result<Vec<TopicPartition>> {
-    let mut topics = if names.is_empty() { client.list_topics().await? } else { Vec::new() };
-    for name in std::collections::BTreeSet::from_iter(names) {
-        topics.push(client.describe_topic(name).await?);
-    }
-    Ok(topics
-        .iter()
-        .flat_map(|topic| topic.partitions.iter().map(|it| (&topic.name, it.partition).into()))
-        .collect())
+    printed?;
+    let did = if *dry_run { "would copy" } else { "copied" };
+    Ok(options.output.say(format_args!("{did} {count} offset(s) from {from} to {to}"))?)
 }
 
 /// The offsets as they are to be written.

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use kafka_sansio::{
-    ClientEvent, ClientEvents, Compression, Message, ProducerBuilder, Remedy, Topic, Transaction,
+    Client, ClientEvent, ClientEvents, Compression, Message, ProducerBuilder, Remedy, Topic, Transaction,
 };
 
-use crate::{Connection, connect, json};
+use crate::{Connection, json, stop_on_signals, warn};
 
 /// Room for the largest record that the producer takes, in base64.
 const LONGEST_LINE: u64 = 128 << 20;
@@ -44,7 +44,7 @@ pub struct Options {
 pub async fn run(mut options: Options) -> Result<()> {
     options.key_delimiter = options.key_delimiter.map(|delimiter| delimiter.replace("\\t", "\t"));
     let properties = options.connection.properties()?;
-    let client = connect(&properties).await?;
+    let client = options.connection.connect(&properties).await?;
     let builder = options.compression.into_iter().fold(client.producer(), ProducerBuilder::compression);
     let (open, transaction): (Box<Open>, _) = if properties.effective()?["transactional.id"].is_empty() {
         let producer = builder.build()?;
@@ -52,10 +52,9 @@ pub async fn run(mut options: Options) -> Result<()> {
     } else {
         let producer = builder.build_transactional().await?;
         let transaction = producer.begin().await?;
-        #[cfg(unix)]
-        abort_on_signals(producer.clone())?;
         (Box::new(move |name| producer.topic(name)), Some(transaction))
     };
+    close_on_signals(client.clone(), transaction.is_some())?;
     let topic = options.topic.as_deref().map(&open);
     if let Some(topic) = &topic {
         topic.ready().await?;
@@ -63,6 +62,9 @@ pub async fn run(mut options: Options) -> Result<()> {
     let read = Sender { options, open, topic, others: BTreeMap::new(), empty_lines: 0 }
         .send_input(client.events())
         .await;
+    if IS_DECIDED.swap(true, SeqCst) {
+        return std::future::pending().await;
+    }
     let read = match transaction {
         Some(transaction) => conclude(transaction, read).await,
         None => read,
@@ -83,9 +85,6 @@ async fn conclude(mut transaction: Transaction, read: Result<()>) -> Result<()> 
 }
 
 async fn commit(transaction: &mut Transaction) -> Result<()> {
-    if IS_DECIDED.swap(true, SeqCst) {
-        return std::future::pending().await;
-    }
     let mut tries_left = COMMIT_TRIES;
     loop {
         tries_left -= 1;
@@ -102,23 +101,26 @@ async fn commit(transaction: &mut Transaction) -> Result<()> {
     }
 }
 
-/// An open transaction would hold readers back until it timed out.
-#[cfg(unix)]
-fn abort_on_signals(producer: kafka_sansio::TransactionalProducer) -> Result<()> {
-    let stopper = kafka_sansio::run_loop::Stopper::new();
-    stopper.stop_on_signals()?;
+/// The main thread may be blocked on its input. Closing sends what is queued, or aborts the transaction.
+fn close_on_signals(client: Client, is_transactional: bool) -> Result<()> {
+    let stopper = stop_on_signals()?;
     tokio::spawn(async move {
         stopper.stopped().await;
         if !IS_DECIDED.swap(true, SeqCst) {
-            _ = producer.close().await;
-            eprintln!("ksio: stopped by a signal: nothing was written");
+            match client.close().await {
+                _ if is_transactional => warn("stopped by a signal: nothing was written"),
+                Ok(()) => warn(
+                    "stopped by a signal, before the end of the input; every record that was begun is stored",
+                ),
+                Err(undelivered) => warn(format_args!("stopped by a signal: {undelivered}")),
+            }
             std::process::exit(1);
         }
     });
     Ok(())
 }
 
-/// Whether the commit or a signal has come. The first of them has its way.
+/// Whether the end of the input or a signal has come. The first of them has its way.
 static IS_DECIDED: AtomicBool = AtomicBool::new(false);
 
 /// Each lasts up to the call timeout.

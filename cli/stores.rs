@@ -1,5 +1,6 @@
 //! The places where a group's offsets can live, behind one interface.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -98,6 +99,7 @@ impl Store {
     pub async fn members(&self, group: &str) -> Result<Vec<String>> {
         Ok(match self {
             Self::Kafka(client) => client
+                .admin()
                 .describe_group(group)
                 .await?
                 .into_iter()
@@ -115,7 +117,11 @@ impl Store {
         partitions: Vec<TopicPartition>,
     ) -> Result<Vec<Option<Committed>>> {
         let offsets = match self {
-            Self::Kafka(client) => return Ok(client.group_offsets(group, partitions).await?),
+            Self::Kafka(client) => {
+                let stored =
+                    BTreeMap::from_iter(client.admin().group_offsets(group, &partitions).await?.all()?);
+                return Ok(partitions.iter().map(|partition| stored[partition].clone()).collect());
+            }
             Self::ZooKeeper(zookeeper) => zookeeper.offsets(group, partitions),
             Self::Consul(consul) => consul.offsets(group, partitions),
         };
@@ -126,7 +132,9 @@ impl Store {
         let bare =
             offsets.iter().map(|(partition, committed)| (partition.clone(), committed.offset)).collect();
         let setting = match self {
-            Self::Kafka(client) => client.set_group_offsets(group, offsets),
+            Self::Kafka(client) => {
+                return Ok(client.admin().set_group_offsets(group, offsets).await?.all().map(drop)?);
+            }
             Self::ZooKeeper(zookeeper) => zookeeper.set_offsets(group, bare),
             Self::Consul(consul) => consul.set_offsets(group, bare),
         };

@@ -36,7 +36,11 @@ impl Host for SystemHost {
     }
 
     fn report_loss(&self, message: &str) {
-        _ = writeln!(std::io::stderr(), "kafka-sansio: {message}");
+        if tracing::enabled!(tracing::Level::WARN) {
+            tracing::warn!("{message}");
+        } else {
+            _ = writeln!(std::io::stderr(), "kafka-sansio: {message}");
+        }
     }
 }
 

@@ -21,7 +21,7 @@
 //! }
 //! ```
 //!
-//! Start at [`Client`], which makes each [`Producer`], [`Consumer`] and [`Partition`].
+//! Start at [`Client`], which makes each [`Producer`], [`Consumer`], [`Partition`] and [`Admin`].
 //!
 //! | Feature | Gives | Default |
 //! |---|---|---|
@@ -36,6 +36,7 @@
 //! | `old-brokers` | Kafka from 0.8.2 to 0.10 | in `full` |
 //! | `properties` | `Properties`, for Java's and librdkafka's files, with the three above | in `full` |
 //! | `zookeeper`, `consul` | locks, offsets and (in ZooKeeper) groups outside Kafka; see [`coordination`] | in `full` |
+//! | `serde`, `metrics` | [`Stats`] can be serialised, or passed to the `metrics` crate | in `full` |
 //! | `gssapi` | Kerberos. It needs the system's GSSAPI library and libclang to build | no |
 //! | `async-std` | the `async_std` module; async-std itself is discontinued | no |
 //! | `cli` | the `ksio` command | no |
@@ -47,7 +48,7 @@
 #![doc = concat!("```\n", include_str!("../examples/event_loop.rs"), "```")]
 #![forbid(unsafe_code)]
 
-mod admin;
+pub mod admin;
 mod base;
 mod cluster;
 mod conn;
@@ -67,11 +68,13 @@ pub mod sim;
 pub mod wire;
 
 pub use admin::{
-    BrokerDescription, ClusterDescription, ConfigResource, NewTopic, PartitionDescription, TopicDescription,
+    Admin, BrokerDescription, ClusterDescription, ConfigResource, NewTopic, PartitionDescription,
+    TopicDescription,
 };
 pub use base::{
-    Address, ClientEvent, ClientEvents, Error, ErrorCode, GroupOffsets, Lease, Limiter, Malformed, NodeId,
-    Outcome, PartitionProblem, Pending, TopicPartition, Uuid, check_topic_name, sanitize_topic_name,
+    Address, BrokerStats, ClientEvent, ClientEvents, ConsumerStats, Error, ErrorCode, GroupOffsets, Lease,
+    Limiter, Malformed, NodeId, Outcome, PartitionProblem, Pending, ProducerStats, Stats, TopicPartition,
+    Uuid, check_topic_name, sanitize_topic_name,
 };
 pub use cluster::{Isolation, TimedOffset};
 pub use engine::client::Client;
@@ -82,8 +85,8 @@ pub use fetch::{
     PartitionStream, Partitions, Progress, Revocation, Start,
 };
 pub use group::{
-    Commit, Committed, GroupDescription, GroupProtocol, LoadOffsets, MemberDescription, OffsetStore,
-    StoreOffsets, Subscription, assignor, coordination,
+    Commit, Committed, GroupProtocol, LoadOffsets, OffsetStore, StoreOffsets, Subscription, assignor,
+    coordination,
 };
 pub use link::Socks5;
 #[cfg(feature = "tls")]
@@ -115,11 +118,13 @@ pub use share::{ShareBatch, ShareConsumer, ShareConsumerBuilder, ShareRecord};
 /// The code in the manual is compiled with the other examples.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/admin.md")]
 #[doc = include_str!("../docs/connecting.md")]
 #[doc = include_str!("../docs/consuming.md")]
 #[doc = include_str!("../docs/coordination.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/groups.md")]
+#[doc = include_str!("../docs/observing.md")]
 #[doc = include_str!("../docs/old-brokers.md")]
 #[doc = include_str!("../docs/producing.md")]
 #[doc = include_str!("../docs/properties.md")]

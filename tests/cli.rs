@@ -195,3 +195,123 @@ fn a_share_consumer_accepts_what_it_has_printed_and_no_more() {
     assert_eq!(first_line(&mut first), "one");
     assert_eq!(ksio(&brokers, "consume -t a --share g -c 1", "").unwrap(), "two\n");
 }
+
+/// With one space between words.
+fn words(printed: Result<String, String>) -> String {
+    Vec::from_iter(printed.unwrap().split_whitespace()).join(" ")
+}
+
+#[test]
+fn a_group_is_shown_moved_and_deleted_and_a_dry_run_changes_nothing() {
+    let (broker, brokers) = broker();
+    let (run, committed) =
+        (|line| ksio(&brokers, line, ""), || broker.cluster(|it| it.committed("g", ("b", 1))));
+    ksio(&brokers, "produce -t b -p 1", "0\n1\n2\n3\n").unwrap();
+    let table = "TOPIC PARTITION WAS BECOMES b 0 - 0 b 1 - 3 would set 2 offset(s)";
+    assert_eq!((words(run("groups reset g -t b --to -1 --dry-run")), committed()), (table.into(), None));
+    run("groups set-offset g -t b -p 1 -o 1").unwrap();
+    let lag = r#"{"topic":"b","partition":1,"committed":1,"end":4,"lag":3,"members":[]}"#;
+    assert_eq!(words(run("groups lag g --json")), lag);
+    assert_eq!(words(run("groups list")), "GROUP KIND STATE g classic Empty");
+    assert!(run("groups set-offset g -t b -p 1 -o 5").unwrap_err().contains("runs from 0 to 4"));
+
+    let mut member = spawn(&format!("consume -t b -G g -X enable.auto.commit=false -b {brokers}"));
+    assert_eq!(first_line(&mut member), "1");
+    assert!(words(run("groups describe g")).ends_with("b:0,b:1"));
+    for change in ["reset g --to end", "reset g --to end --dry-run", "delete g", "delete g -t b --dry-run"] {
+        assert!(
+            ksio(&brokers, &format!("groups {change}"), "").unwrap_err().contains("live member"),
+            "{change}"
+        );
+    }
+    interrupt(&member);
+    assert!(member.wait().unwrap().success());
+    assert_eq!(
+        (words(run("groups delete g --dry-run")), committed()),
+        ("would delete group g".into(), Some(1))
+    );
+    run("groups reset g --to end").unwrap();
+    assert_eq!(committed(), Some(4));
+    assert!(words(run("groups delete g -t b")).ends_with("g b 1 4 deleted 2 offset(s)"));
+    run("groups reset g -t b --to beginning").unwrap();
+    assert!(run("groups delete nobody g").unwrap_err().contains("\"nobody\": there is no such group"));
+    assert_eq!(committed(), None);
+}
+
+fn interrupt(child: &Child) {
+    assert!(Command::new("kill").args(["-s", "INT", &child.id().to_string()]).status().unwrap().success());
+}
+
+#[test]
+fn topics_and_settings_are_shown_and_changed() {
+    let (broker, brokers) = broker();
+    let run = |line| ksio(&brokers, line, "");
+    run("topics create c --config max.message.bytes=900").unwrap();
+    run("topics grow c --partitions 2").unwrap();
+    ksio(&brokers, "produce -t c -p 1", "x").unwrap();
+    let table = "TOPIC PARTITION LEADER REPLICAS IN-SYNC FIRST END c 0 1 1 1 0 0 c 1 1 1 1 0 1";
+    assert_eq!(words(run("topics describe c")), table);
+    run("configs set topic c note=a=\u{1b}b --unset max.message.bytes").unwrap();
+    run("configs set topic c note=other --dry-run").unwrap();
+    assert_eq!(words(run("configs get topic c")), r"NAME SOURCE VALUE note topic a=\u{1b}b");
+    assert!(words(run("cluster")).contains(&format!("1 {brokers}")));
+    assert_eq!(run("topics delete c --dry-run").unwrap(), "would delete topic c\n");
+    assert!(run("topics delete missing c").unwrap_err().contains("\"missing\" does not exist"));
+    assert_eq!(broker.cluster(|cluster| cluster.partitions("c")), 0);
+    let exit = |line: &str| spawn(line).wait().unwrap().code();
+    let lines = [
+        "topics list -X oops".into(),
+        "groups reset g -b x --to soon".into(),
+        format!("groups lag g -b {brokers}"),
+    ];
+    assert_eq!(lines.map(|line: String| exit(&line)), [Some(2), Some(2), Some(1)]);
+    assert!(
+        String::from_utf8(spawn("completions zsh").wait_with_output().unwrap().stdout)
+            .unwrap()
+            .contains("set-offset")
+    );
+}
+
+#[test]
+fn reading_starts_at_a_time_an_age_or_the_last_records() {
+    let (_broker, brokers) = broker();
+    let lines = "{\"value\":\"old\",\"timestamp\":1000}\n{\"value\":\"mid\",\"timestamp\":7200000}\n{\"value\":\"new\"}";
+    ksio(&brokers, "produce -t a --json", lines).unwrap();
+    let starts = ["-2", "s@1001", "1970-01-01T03:00:00+01:00", "2d", "-9", "-0"];
+    let read = starts.map(|start| words(ksio(&brokers, &format!("consume -t a -e -o {start}"), "")));
+    assert_eq!(read, ["mid new", "mid new", "mid new", "new", "old mid new", ""]);
+}
+
+#[test]
+fn perf_moves_the_records_that_it_reports() {
+    let (broker, brokers) = broker();
+    for line in ["perf produce -t a -c 3000 -s 10 --json", "perf consume -t a --json"] {
+        let report: serde_json::Value = serde_json::from_str(&ksio(&brokers, line, "").unwrap()).unwrap();
+        assert!(
+            report["records"] == 3000
+                && report["p99_ms"].as_f64().unwrap() >= report["p50_ms"].as_f64().unwrap()
+        );
+    }
+    assert_eq!(broker.cluster(|cluster| cluster.records(("a", 0))).len(), 3000);
+    let mut paced = spawn(&format!("perf produce -t b --rate 100 -b {brokers}"));
+    let progress = BufReader::new(paced.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    interrupt(&paced);
+    let output = paced.wait_with_output().unwrap();
+    assert!(
+        progress.contains("p99") && output.status.success() && output.stdout.starts_with(b"RECORDS"),
+        "{progress}"
+    );
+}
+
+#[test]
+fn ctrl_c_sends_what_is_queued_and_ends_a_reader_cleanly() {
+    let (broker, brokers) = broker();
+    let mut writer = spawn(&format!("produce -t a -X linger.ms=20000 -X batch.num.messages=2 -b {brokers}"));
+    let (mut reader, mut input) =
+        (spawn(&format!("consume -t a -b {brokers}")), writer.stdin.take().unwrap());
+    input.write_all(b"0\n1\n2\n").unwrap();
+    assert_eq!(first_line(&mut reader), "0");
+    [&reader, &writer].map(interrupt);
+    assert_eq!([reader, writer].map(|mut child| child.wait().unwrap().code()), [Some(0), Some(1)]);
+    assert_eq!(broker.cluster(|cluster| cluster.records(("a", 0))).len(), 3);
+}

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::base::{Address, Error, ErrorCode, NodeId, Uuid};
+use super::Operation;
+use crate::base::{Address, Error, ErrorCode, NodeId, Uuid, check_topic_name};
 use crate::cluster::{Call, Metadata, Target, metadata_request};
 use crate::wire::metadata::{MetadataRequest, MetadataResponse, MetadataResponseTopic};
 
@@ -57,42 +58,45 @@ pub struct PartitionDescription {
 }
 
 /// Asks about `topics`, or about all of them, and gives what `read` makes of the answer. It creates none.
-pub(crate) struct Describe<T> {
+pub(super) struct Describe<T> {
     topics: Option<Vec<Arc<str>>>,
     read: Box<dyn Fn(MetadataResponse) -> Result<T, Error> + Send>,
 }
 
-impl Describe<ClusterDescription> {
-    pub fn cluster() -> Self {
-        let read = |response: MetadataResponse| {
-            let mut brokers: Vec<_> = (response.brokers.into_iter())
-                .map(|it| BrokerDescription {
-                    node: NodeId(it.node_id),
-                    address: Address::new(&it.host, it.port as u16),
-                    rack: it.rack,
-                })
-                .collect();
-            brokers.sort_by_key(|broker| broker.node);
-            Ok(ClusterDescription { id: response.cluster_id, brokers })
-        };
-        Self { topics: Some(Vec::new()), read: Box::new(read) }
-    }
+pub(crate) fn describe_cluster() -> Operation<ClusterDescription> {
+    let read = |response: MetadataResponse| {
+        let mut brokers: Vec<_> = (response.brokers.into_iter())
+            .map(|it| BrokerDescription {
+                node: NodeId(it.node_id),
+                address: Address::new(&it.host, it.port as u16),
+                rack: it.rack,
+            })
+            .collect();
+        brokers.sort_by_key(|broker| broker.node);
+        Ok(ClusterDescription { id: response.cluster_id, brokers })
+    };
+    Operation::call(Describe { topics: Some(Vec::new()), read: Box::new(read) })
 }
 
-impl Describe<Vec<TopicDescription>> {
-    pub fn all_topics() -> Self {
-        let read = |response: MetadataResponse| {
-            let mut topics: Vec<_> = response.topics.into_iter().map(describe).collect();
-            topics.sort_by(|a, b| a.name.cmp(&b.name));
-            Ok(topics)
-        };
-        Self { topics: None, read: Box::new(read) }
-    }
+pub(crate) fn list_topics() -> Operation<Vec<TopicDescription>> {
+    let read = |response: MetadataResponse| {
+        let mut topics: Vec<_> = response.topics.into_iter().map(describe).collect();
+        topics.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(topics)
+    };
+    Operation::call(Describe { topics: None, read: Box::new(read) })
+}
+
+pub(crate) fn describe_topic(name: &str) -> Operation<TopicDescription> {
+    Operation::call(Describe::topic(name.into(), |topic| topic)).checked(check_topic_name(name))
 }
 
 impl<T> Describe<T> {
     /// `then` may turn the result into an error that is retriable, to have it asked for again.
-    pub fn topic(name: Arc<str>, then: fn(Result<TopicDescription, Error>) -> Result<T, Error>) -> Self
+    pub fn topic(
+        name: Arc<str>,
+        then: impl Fn(Result<TopicDescription, Error>) -> Result<T, Error> + Send + 'static,
+    ) -> Self
     where
         T: 'static,
     {

@@ -1,18 +1,19 @@
-//! Creating and deleting topics.
+//! Creating, growing and deleting topics.
 //!
 //! The controller answers before the brokers have heard, so each of these then waits until the broker
 //! that we ask for metadata shows the change.
 
 use std::sync::Arc;
 
-use super::{Describe, TopicDescription};
-use crate::base::{Error, ErrorCode, Reply, Uuid, check_topic_name};
-use crate::cluster::{Call, Cluster, Metadata, Router, Target};
-use crate::conn::Purpose;
-use crate::wire::create_topics::{
-    CreatableTopic, CreatableTopicConfig, CreateTopicsRequest, CreateTopicsResponse,
-};
-use crate::wire::delete_topics::{DeleteTopicState, DeleteTopicsRequest, DeleteTopicsResponse};
+use super::describe::Describe;
+use super::each::each;
+use super::operation::ask;
+use super::{Admin, Each, Operation, TopicDescription, check_texts, describe_topic};
+use crate::base::{Error, ErrorCode, Pending, Uuid, check_topic_name};
+use crate::cluster::Target;
+use crate::wire::create_partitions::{CreatePartitionsRequest, CreatePartitionsTopic};
+use crate::wire::create_topics::{CreatableTopic, CreatableTopicConfig, CreateTopicsRequest};
+use crate::wire::delete_topics::{DeleteTopicState, DeleteTopicsRequest};
 
 /// The first version that takes -1 for the cluster's own default (KIP-464, Kafka 2.4).
 const FIRST_WITH_DEFAULTS: i16 = 4;
@@ -62,8 +63,7 @@ impl NewTopic {
             "a topic needs at least 1",
         )?;
         Error::require(self.replicas.is_none_or(|count| count > 0), "replicas", "a topic needs at least 1")?;
-        let fits = self.configs.iter().all(|(name, value)| name.len().max(value.len()) <= i16::MAX as usize);
-        Error::require(fits, "config", "a name or value may have at most 32,767 bytes")
+        check_texts("config", self.configs.iter().flat_map(|(name, value)| [name, value]))
     }
 }
 
@@ -78,24 +78,49 @@ impl std::fmt::Debug for NewTopic {
     }
 }
 
-struct Create {
-    topic: NewTopic,
-    timeout_ms: i32,
-    has_defaults: bool,
-}
-
-impl Call for Create {
-    type Request = CreateTopicsRequest;
-    type Output = Uuid;
-
-    fn targets(&self) -> Vec<Target> {
-        vec![Target::Controller]
+impl Admin {
+    /// [Creates](crate::Client::create_topic) several topics.
+    pub fn create_topics(&self, topics: impl IntoIterator<Item = NewTopic>) -> Pending<Each<String, ()>> {
+        self.run(each(topics.into_iter().map(|topic| (topic.name.to_string(), create_topic(topic)))))
     }
 
-    fn request(&self, _: &[usize], metadata: &Metadata) -> CreateTopicsRequest {
-        let NewTopic { name, partitions, replicas, configs } = self.topic.clone();
-        let defaults =
-            if self.has_defaults { (-1, -1) } else { (1, metadata.addresses().len().min(3) as i16) };
+    /// [Describes](crate::Client::describe_topic) several topics.
+    pub fn describe_topics(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Pending<Each<String, TopicDescription>> {
+        self.run_named(names, describe_topic)
+    }
+
+    /// [Deletes](crate::Client::delete_topic) several topics.
+    pub fn delete_topics(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Pending<Each<String, ()>> {
+        self.run_named(names, delete_topic)
+    }
+
+    /// Adds partitions to each topic until it has so many in all, and ends when they have leaders. Most keys then
+    /// hash to other partitions than before.
+    pub fn grow_topics(
+        &self,
+        totals: impl IntoIterator<Item = (impl AsRef<str>, i32)>,
+    ) -> Pending<Each<String, ()>> {
+        self.run(each(
+            totals
+                .into_iter()
+                .map(|(name, total)| (name.as_ref().into(), grow_topic(name.as_ref().into(), total))),
+        ))
+    }
+}
+
+pub(crate) fn create_topic(topic: NewTopic) -> Operation<()> {
+    let (check, NewTopic { name, partitions, replicas, configs }) = (topic.check(), topic);
+    let creating = Operation::with(move |cluster| {
+        let defaults = match cluster.connections.all_support::<CreateTopicsRequest>(FIRST_WITH_DEFAULTS) {
+            true => (-1, -1),
+            false => (1, cluster.metadata.addresses().len().min(3) as i16),
+        };
         let topic = CreatableTopic {
             name: name.to_string(),
             num_partitions: partitions.unwrap_or(defaults.0),
@@ -106,106 +131,87 @@ impl Call for Create {
                 .map(|(name, value)| CreatableTopicConfig { name, value: Some(value) })
                 .collect(),
         };
-        CreateTopicsRequest { topics: vec![topic], timeout_ms: self.timeout_ms, validate_only: false }
-    }
-
-    fn answer(&self, _: &[usize], response: CreateTopicsResponse) -> Vec<Result<Uuid, Error>> {
-        let subject = format!("creating topic {:?}", self.topic.name);
-        let result = response.topics.first().ok_or_else(|| Error::unanswered(&subject));
-        vec![result.and_then(|it| {
-            Error::check(it.error_code, &subject, it.error_message.as_deref()).map(|()| it.topic_id)
-        })]
-    }
-
-    fn purpose(&self) -> Purpose {
-        Purpose::Admin
-    }
-}
-
-pub(crate) fn create_topic(topic: NewTopic, router: &mut Router, reply: Reply<()>) {
-    if let Err(error) = topic.check() {
-        return reply.send(Err(error));
-    }
-    router.when_connected(move |connected, cluster, router| {
-        if let Err(error) = connected {
-            return reply.send(Err(error));
-        }
-        let has_defaults = cluster.connections.all_support::<CreateTopicsRequest>(FIRST_WITH_DEFAULTS);
-        let (name, timeout_ms) = (topic.name.clone(), cluster.connections.broker_timeout_ms());
-        router.call_one(Create { topic, timeout_ms, has_defaults }, |created, cluster, router| {
-            await_change(name, created, is_led, cluster, router, reply);
+        let (timeout_ms, subject) =
+            (cluster.connections.broker_timeout_ms(), format!("creating topic {name:?}"));
+        let request = CreateTopicsRequest { topics: vec![topic], timeout_ms, validate_only: false };
+        let created = ask(Target::Controller, request, move |response| {
+            let it = response.topics.first().ok_or_else(|| Error::unanswered(&subject))?;
+            Error::check(it.error_code, &subject, it.error_message.as_deref()).map(|()| Some(it.topic_id))
         });
+        await_change(name, created, |topic| is_led(topic, 1))
     });
+    creating.checked(check)
 }
 
-fn is_led(topic: Result<TopicDescription, Error>) -> Result<(), Error> {
-    match topic {
-        Ok(topic) if topic.partitions.iter().all(|partition| partition.leader.is_some()) => Ok(()),
-        Ok(_) | Err(Error::UnknownTopic { .. }) => Err(Error::waiting("the new topic's leaders")),
+fn grow_topic(name: Arc<str>, count: i32) -> Operation<()> {
+    let check = check_topic_name(&name);
+    let growing = Operation::with(move |cluster| {
+        let topics = vec![CreatePartitionsTopic { name: name.to_string(), count, assignments: None }];
+        let (timeout_ms, own) = (cluster.connections.broker_timeout_ms(), name.clone());
+        let request = CreatePartitionsRequest { topics, timeout_ms, validate_only: false };
+        let grown = ask(Target::Controller, request, move |response| {
+            check_change(
+                "growing",
+                &own,
+                response.results.first().map(|it| (it.error_code, &it.error_message)),
+            )
+            .map(|()| None)
+        });
+        await_change(name, grown, move |topic| is_led(topic, count as usize))
+    });
+    growing.checked(check)
+}
+
+pub(crate) fn delete_topic(name: &str) -> Operation<()> {
+    let (check, name) = (check_topic_name(name), Arc::<str>::from(name));
+    let deleting = Operation::with(move |cluster| {
+        let topics = vec![DeleteTopicState { name: Some(name.to_string()), topic_id: Uuid::ZERO }];
+        let (timeout_ms, own) = (cluster.connections.broker_timeout_ms(), name.clone());
+        let request = DeleteTopicsRequest { topics, topic_names: vec![name.to_string()], timeout_ms };
+        let deleted = ask(Target::Controller, request, move |response| {
+            let answer = response.responses.first().map(|it| (it.error_code, &it.error_message));
+            check_change("deleting", &own, answer).map(|()| Some(Uuid::ZERO))
+        });
+        await_change(name, deleted, |topic| topic.map_or(Ok(()), |_| Err(Error::waiting("the topic to go"))))
+    });
+    deleting.checked(check)
+}
+
+/// For a topic that must exist.
+fn check_change(
+    doing: &str,
+    name: &Arc<str>,
+    answer: Option<(ErrorCode, &Option<String>)>,
+) -> Result<(), Error> {
+    let subject = format!("{doing} topic {name:?}");
+    match answer.ok_or_else(|| Error::unanswered(&subject))? {
+        (ErrorCode::UNKNOWN_TOPIC_OR_PARTITION, _) => Err(Error::UnknownTopic { topic: name.clone() }),
+        (code, message) => Error::check(code, subject, message.as_deref()),
+    }
+}
+
+fn is_led(topic: Result<TopicDescription, Error>, least: usize) -> Result<(), Error> {
+    match topic.map(|topic| topic.partitions) {
+        Ok(partitions) if partitions.len() >= least && partitions.iter().all(|it| it.leader.is_some()) => {
+            Ok(())
+        }
+        Ok(_) | Err(Error::UnknownTopic { .. }) => Err(Error::waiting("the new partitions' leaders")),
         Err(error) => Err(error),
     }
 }
 
-struct Delete {
-    name: Arc<str>,
-    timeout_ms: i32,
-}
-
-impl Call for Delete {
-    type Request = DeleteTopicsRequest;
-    type Output = Uuid;
-
-    fn targets(&self) -> Vec<Target> {
-        vec![Target::Controller]
-    }
-
-    fn request(&self, _: &[usize], _: &Metadata) -> DeleteTopicsRequest {
-        let topics = vec![DeleteTopicState { name: Some(self.name.to_string()), topic_id: Uuid::ZERO }];
-        DeleteTopicsRequest { topics, topic_names: vec![self.name.to_string()], timeout_ms: self.timeout_ms }
-    }
-
-    fn answer(&self, _: &[usize], response: DeleteTopicsResponse) -> Vec<Result<Uuid, Error>> {
-        let subject = format!("deleting topic {:?}", self.name);
-        vec![match response.responses.first() {
-            None => Err(Error::unanswered(&subject)),
-            Some(it) if it.error_code == ErrorCode::UNKNOWN_TOPIC_OR_PARTITION => {
-                Err(Error::UnknownTopic { topic: self.name.clone() })
-            }
-            Some(it) => {
-                Error::check(it.error_code, &subject, it.error_message.as_deref()).map(|()| Uuid::ZERO)
-            }
-        }]
-    }
-
-    fn purpose(&self) -> Purpose {
-        Purpose::Admin
-    }
-}
-
-pub(crate) fn delete_topic(name: Arc<str>, cluster: &Cluster, router: &mut Router, reply: Reply<()>) {
-    let call = Delete { name: name.clone(), timeout_ms: cluster.connections.broker_timeout_ms() };
-    let is_gone = |topic: Result<TopicDescription, Error>| {
-        topic.map_or(Ok(()), |_| Err(Error::waiting("the topic to go")))
-    };
-    router.call_one(call, move |deleted, cluster, router| {
-        await_change(name, deleted, is_gone, cluster, router, reply)
-    });
-}
-
-/// The change has been made, so the result is a success however the wait for it ends.
+/// `change` gives the topic's id if that is new. Once it is made, the result is a success however the wait ends.
 fn await_change(
     name: Arc<str>,
-    new_id: Result<Uuid, Error>,
-    shows: fn(Result<TopicDescription, Error>) -> Result<(), Error>,
-    cluster: &mut Cluster,
-    router: &mut Router,
-    reply: Reply<()>,
-) {
-    match new_id {
-        Err(error) => reply.send(Err(error)),
-        Ok(id) => {
-            cluster.metadata.forget(&name, id);
-            router.call_one(Describe::topic(name, shows), |_, _, _| reply.send(Ok(())));
+    change: Operation<Option<Uuid>>,
+    shows: impl Fn(Result<TopicDescription, Error>) -> Result<(), Error> + Send + 'static,
+) -> Operation<()> {
+    change.then(|new_id, cluster| {
+        match new_id {
+            Err(error) => return Operation::failed(error),
+            Ok(Some(id)) => cluster.metadata.forget(&name, id),
+            Ok(None) => cluster.doubt_metadata(),
         }
-    }
+        Operation::call(Describe::topic(name, shows)).then(|_, _| Operation::ready(Ok(())))
+    })
 }

@@ -94,6 +94,11 @@ pub enum Error {
         "offset {offset} of {partition} has held commits back for {after:.1?}: it is not acknowledged (ack_timeout)"
     )]
     Unacknowledged { partition: TopicPartition, offset: i64, after: Duration },
+    /// A group's offsets were left as they are, because it has at least this many live members.
+    #[error(
+        "group {group:?} has {members} live member(s), who would go on from their own offsets: stop them first"
+    )]
+    GroupInUse { group: Arc<str>, members: usize },
     /// A mark that was to be committed does not count.
     #[error("the mark does not count: its partition has been given up or moved back since it was read")]
     StaleMark,

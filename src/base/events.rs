@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use tracing::{error, info, warn};
+
 use super::{Address, Error, PartitionProblem, Place, TopicPartition, WaitList, lock, poll_now};
 
 const KEPT: usize = 256;
@@ -44,6 +46,28 @@ pub enum ClientEvent {
     Missed(u64),
 }
 
+impl ClientEvent {
+    fn trace(&self) {
+        match self {
+            Self::ConnectionFailed(error) => warn!(%error, "a connection has failed"),
+            Self::RenewalFailed(error) => warn!(%error, "credentials could not be renewed"),
+            Self::AllBrokersDown => error!("all brokers are down"),
+            Self::Reconnected => info!("a broker answers again"),
+            Self::Throttled { address, duration } => {
+                info!(broker = %address, ?duration, "a quota holds the client back")
+            }
+            Self::IdempotenceOff => info!("idempotence is off, so a retry can make a duplicate"),
+            Self::Undelivered(error) => error!(%error, "records were not delivered"),
+            Self::PositionReset { partition, reason } => warn!(%partition, %reason, "a position was reset"),
+            Self::CommitFailed(error) => warn!(%error, "a commit has failed"),
+            Self::Stalled(error) => warn!(%error, "the application has stalled"),
+            Self::NothingMarked => warn!("a consumer in a group has marked nothing, and so commits nothing"),
+            Self::Fatal(error) => error!(%error, "the client has stopped"),
+            Self::Missed(_) => {}
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct EventLog(Arc<Mutex<State>>);
 
@@ -58,6 +82,7 @@ struct State {
 
 impl EventLog {
     pub fn push(&self, event: ClientEvent) {
+        event.trace();
         let mut state = lock(&self.0);
         if state.events.len() == KEPT {
             state.events.pop_front();

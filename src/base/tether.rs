@@ -157,6 +157,7 @@ pub(crate) struct Surroundings {
 
 impl Surroundings {
     pub fn reached(&self, branch: Branch) {
+        tracing::trace!(?branch, "a recovery path is taken");
         self.host.reached(branch);
     }
 }

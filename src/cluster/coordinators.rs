@@ -96,11 +96,6 @@ impl<R: Request, T> OfCoordinator<R, T> {
         let (terms, attempts) = Default::default();
         Self { key, request, read: Box::new(read), terms, purpose: Purpose::Admin, backoff: RETRY, attempts }
     }
-
-    /// Uses no later version than this.
-    pub fn up_to(self, newest: i16) -> Self {
-        Self { terms: Terms { newest, ..self.terms }, ..self }
-    }
 }
 
 impl<R: Request, T: Send + 'static> Call for OfCoordinator<R, T> {

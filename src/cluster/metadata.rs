@@ -170,6 +170,10 @@ impl Metadata {
         self.brokers.get(&node)
     }
 
+    pub fn node_at(&self, address: &Address) -> Option<NodeId> {
+        self.brokers.iter().find(|(_, own)| *own == address).map(|(node, _)| *node)
+    }
+
     pub fn addresses(&self) -> impl ExactSizeIterator<Item = &Address> + Clone {
         self.brokers.values()
     }

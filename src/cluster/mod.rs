@@ -22,7 +22,7 @@ pub use offsets::{Isolation, TimedOffset};
 pub(crate) use offsets::{ListOffsets, Query};
 pub(crate) use refresh::metadata_request;
 use refresh::{Need, Refresh};
-pub(crate) use router::{Call, Router, Target, by_partition};
+pub(crate) use router::{Call, Letter, Router, Target, by_partition};
 
 use crate::base::{
     Address, Alarm, Backoff, Branch, ClientEvent, Error, ErrorCode, Instant, NodeId, Surroundings,

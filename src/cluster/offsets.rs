@@ -2,6 +2,7 @@
 
 use super::{Call, Metadata, Target, by_partition};
 use crate::base::{Error, TopicPartition};
+use crate::record::Watermarks;
 use crate::wire::by_topic;
 use crate::wire::list_offsets::{
     ListOffsetsPartition, ListOffsetsRequest, ListOffsetsResponse, ListOffsetsTopic,
@@ -18,6 +19,13 @@ pub enum Isolation {
     /// It waits for each transaction to end, and skips those that were aborted.
     #[default]
     ReadCommitted = 1,
+}
+
+impl Isolation {
+    /// How far such a reader gets.
+    pub(crate) fn end(self, watermarks: Watermarks) -> i64 {
+        if self == Self::ReadCommitted { watermarks.stable } else { watermarks.high }
+    }
 }
 
 /// The first record at or after some time.

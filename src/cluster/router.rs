@@ -22,6 +22,7 @@ const KEPT_COORDINATORS: usize = 1000;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Target {
     Any,
+    At(Address),
     Controller,
     Leader(TopicPartition),
     Coordinator(Coordinated),
@@ -78,24 +79,35 @@ type Results<C> = Vec<Result<<C as Call>::Output, Error>>;
 /// Something that the router gives a turn until it says that it is done.
 type Task = Box<dyn FnMut(&mut Cluster, &mut Router, &mut Alarm) -> bool + Send>;
 
+/// Work that a handle posts, to be begun in the engine's next turn.
+pub(crate) type Letter = Box<dyn FnOnce(&mut Cluster, &mut Router) + Send>;
+
 #[derive(Default)]
 pub(crate) struct Router {
     tasks: Vec<Task>,
 }
 
 impl Router {
+    /// Gives `task` a turn until it returns true.
+    pub fn spawn(
+        &mut self,
+        task: impl FnMut(&mut Cluster, &mut Router, &mut Alarm) -> bool + Send + 'static,
+    ) {
+        self.tasks.push(Box::new(task));
+    }
+
     /// Calls `poll` on each turn, with the time when it was first called, until it has a result for `then`.
-    fn wait<T>(
+    pub fn wait<T>(
         &mut self,
         mut poll: impl FnMut(&mut Cluster, Instant, &mut Alarm) -> Option<T> + Send + 'static,
         then: impl FnOnce(T, &mut Cluster, &mut Router) + Send + 'static,
     ) {
         let (mut since, mut then) = (None, Some(then));
-        self.tasks.push(Box::new(move |cluster, router, alarm| {
+        self.spawn(move |cluster, router, alarm| {
             let Some(result) = poll(cluster, *since.get_or_insert(alarm.now), alarm) else { return false };
             then.take().into_iter().zip([result]).for_each(|(then, result)| then(result, cluster, router));
             true
-        }));
+        });
     }
 
     /// Starts a call. `then` gets the result of each part, and may start more.
@@ -284,6 +296,7 @@ impl<C: Call> Running<C> {
                 let part = &mut self.parts[*index];
                 match result {
                     Err(error) if error.is_retriable() => {
+                        tracing::debug!(request = ?C::Request::API, broker = %sent.address, %error, "a request will be retried");
                         cluster.note(&error);
                         if let Target::Coordinator(key) = &part.target
                             && error.code() != Some(ErrorCode::CONCURRENT_TRANSACTIONS)
@@ -359,6 +372,7 @@ fn locate(
     let address_of = |node| cluster.metadata.address(node).cloned();
     let address = match target {
         Target::Any => cluster.any_broker(),
+        Target::At(address) => Some(address.clone()),
         Target::Coordinator(key) if cluster.coordinators.contains_key(key) => {
             cluster.coordinators.get(key).cloned()
         }

@@ -15,7 +15,7 @@ use super::exchange::Exchange;
 use super::login::{Login, Term};
 use super::pool::{ConnectionId, Route};
 use super::session::Session;
-use crate::base::{Alarm, Branch, ClientEvent, Error, Instant, Reply, SocketId};
+use crate::base::{Alarm, Branch, BrokerStats, ClientEvent, Error, Instant, Reply, SocketId};
 use crate::link::CLOSED;
 
 /// A broker that keeps us waiting this long may be frozen or cut off. That ends nothing by itself,
@@ -102,6 +102,15 @@ impl Connection {
     pub fn depose(&mut self) {
         self.deposed = true;
         self.session().into_iter().for_each(Session::depose);
+    }
+
+    pub fn add_to(&self, stats: &mut BrokerStats) {
+        stats.connections += u64::from(self.is_ready());
+        stats.requests_waiting += self.queued.len() as u64;
+        if let Stage::Open(session) = &self.stage {
+            stats.add(&session.counts);
+            stats.requests_waiting += session.waiting() as u64;
+        }
     }
 
     pub fn push(&mut self, exchange: Exchange) {
@@ -256,6 +265,7 @@ impl Connection {
         let left = self.started + dialer.settings.connect_timeout - now;
         self.step_deadline = now + left / (self.untried.len().min(3) as u32 + 1);
         let socket = dialer.renew(&mut self.socket, self.id);
+        tracing::debug!(broker = %self.route.address, %address, purpose = ?self.route.purpose, "connecting");
         dialer.actions.push_back(Action::Connect {
             socket,
             address,
@@ -348,6 +358,7 @@ impl Connection {
     pub fn close(mut self, error: &Error, dialer: &mut Dialer) {
         dialer.release(&mut self.socket);
         if let Stage::Open(session) = self.stage {
+            dialer.counts.entry(self.route.address.clone()).or_default().add(&session.counts);
             session.fail(error);
         }
         self.queued.into_iter().for_each(|exchange| exchange.messages.fail(error.clone()));

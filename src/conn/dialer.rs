@@ -8,7 +8,7 @@ use super::pool::ConnectionId;
 use super::supply::Supply;
 use super::versions::Versions;
 use super::{Action, ConnectionSettings};
-use crate::base::{Address, Error, Instant, Pool, SocketId, Surroundings};
+use crate::base::{Address, BrokerStats, Error, Instant, Pool, SocketId, Surroundings};
 use crate::link::{FrameReader, Link};
 #[cfg(feature = "tls")]
 use crate::link::{Tls, TlsConnector};
@@ -25,6 +25,8 @@ pub(super) struct Dialer {
     pub sockets: BTreeMap<SocketId, ConnectionId>,
     /// For brokers that cannot be asked.
     pub stated_versions: Option<Versions>,
+    /// What has been counted on connections that are gone.
+    pub counts: BTreeMap<Address, BrokerStats>,
     last_socket: u64,
     frame_pool: Pool,
     sasl: Option<Credentials>,
@@ -65,6 +67,7 @@ impl Dialer {
             actions: VecDeque::new(),
             surroundings: surroundings.clone(),
             sockets: BTreeMap::new(),
+            counts: BTreeMap::new(),
             last_socket: 0,
             cluster_id: None,
             frame_pool: Pool::keeping(KEPT_FRAME_BYTES),

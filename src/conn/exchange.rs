@@ -7,7 +7,7 @@ use bytes::Bytes;
 #[cfg(feature = "old-brokers")]
 use super::old_brokers;
 use crate::base::{Error, Malformed, Pending, Reply, pending};
-use crate::wire::{Api, Request, decode_response, encode_request};
+use crate::wire::{Api, Preamble, Request, decode_response, encode_request};
 
 /// A response, and the version that it was in.
 #[derive(Debug)]
@@ -41,8 +41,23 @@ impl Terms {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Known(Api),
+    Raw(Preamble),
+}
+
+impl std::fmt::Debug for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Known(api) => api.fmt(f),
+            Self::Raw(preamble) => write!(f, "raw (key {})", preamble.api_key),
+        }
+    }
+}
+
 pub(super) struct Exchange {
-    pub api: Api,
+    pub kind: Kind,
     pub terms: Terms,
     pub messages: Box<dyn Messages>,
 }
@@ -72,7 +87,7 @@ impl Exchange {
         let (reply, answer) = pending();
         (
             Self {
-                api: R::API,
+                kind: Kind::Known(R::API),
                 terms,
                 messages: Box::new(Typed {
                     request,
@@ -83,6 +98,38 @@ impl Exchange {
             },
             answer,
         )
+    }
+
+    pub fn raw(preamble: Preamble, body: Bytes) -> (Self, Pending<Bytes>) {
+        let (reply, answer) = pending();
+        let messages = Box::new(Raw { preamble, body, reply: Some(reply) });
+        (Self { kind: Kind::Raw(preamble), terms: Terms::default(), messages }, answer)
+    }
+}
+
+struct Raw {
+    preamble: Preamble,
+    body: Bytes,
+    reply: Option<Reply<Bytes>>,
+}
+
+impl Messages for Raw {
+    fn encode(&mut self, _: i16, correlation_id: i32, client_id: &str) -> Result<Vec<Bytes>, String> {
+        Ok(self.preamble.wrap_request(&std::mem::take(&mut self.body), correlation_id, client_id))
+    }
+
+    fn answer(&mut self, frame: Option<&Bytes>, _: i16, correlation_id: i32) -> Result<i32, Malformed> {
+        let body = frame.map(|frame| self.preamble.unwrap_response(frame, correlation_id)).transpose()?;
+        self.reply.take().into_iter().zip(body).for_each(|(reply, body)| reply.send(Ok(body)));
+        Ok(0)
+    }
+
+    fn fail(self: Box<Self>, error: Error) {
+        self.reply.into_iter().for_each(|reply| reply.send(Err(error.clone())));
+    }
+
+    fn is_abandoned(&self) -> bool {
+        self.reply.as_ref().is_none_or(Reply::is_abandoned)
     }
 }
 

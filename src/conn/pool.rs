@@ -5,6 +5,7 @@ use std::io::IoSlice;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use bytes::Bytes;
 use fastrand::Rng;
 
 use super::connection::{Connection, End};
@@ -12,9 +13,10 @@ use super::dialer::Dialer;
 use super::exchange::Exchange;
 use super::{Action, Answer, ConnectionSettings, Terms};
 use crate::base::{
-    Address, Alarm, Backoff, ClientEvent, Error, Instant, Pending, SocketId, Surroundings, millis, pending,
+    Address, Alarm, Backoff, BrokerStats, ClientEvent, Error, Instant, Pending, SocketId, Surroundings,
+    millis, pending,
 };
-use crate::wire::Request;
+use crate::wire::{Preamble, Request};
 
 /// The longest wait bounds how late the client notices a broker that is back.
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_millis(800) };
@@ -34,6 +36,8 @@ pub(crate) enum Purpose {
     Join(u64),
     /// One transactional producer's requests to coordinators.
     Transaction(u64),
+    /// Requests that the user has encoded, and that may upset their connection.
+    Raw,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +85,19 @@ impl Connections {
         let (exchange, answer) = Exchange::new(request, terms);
         self.connection(route).push(exchange);
         answer
+    }
+
+    /// As [`send`](Self::send), for a body that is encoded already.
+    pub fn send_raw(&mut self, route: Route, preamble: Preamble, body: Bytes) -> Pending<Bytes> {
+        let (exchange, answer) = Exchange::raw(preamble, body);
+        self.connection(route).push(exchange);
+        answer
+    }
+
+    pub fn stats(&self) -> BTreeMap<Address, BrokerStats> {
+        let mut stats = self.dialer.counts.clone();
+        self.open.values().for_each(|it| it.add_to(stats.entry(it.route.address.clone()).or_default()));
+        stats
     }
 
     /// Whether a request on this route would leave at once.
@@ -263,6 +280,7 @@ impl Connections {
             let retry_at = now + RECONNECT.wait(in_a_row, &mut self.rng);
             self.failures
                 .insert(route.address.clone(), Failure { error: error.clone(), at: now, retry_at, in_a_row });
+            self.dialer.counts.entry(route.address.clone()).or_default().failures += 1;
             self.dialer.surroundings.events.push(ClientEvent::ConnectionFailed(error.clone()));
         }
         connection.close(&error, &mut self.dialer);

@@ -11,9 +11,9 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::dialer::Dialer;
-use super::exchange::Exchange;
+use super::exchange::{Exchange, Kind};
 use super::versions::{self, Negotiation, Versions};
-use crate::base::{Address, Error, Instant, Malformed};
+use crate::base::{Address, BrokerStats, Error, Instant, Malformed};
 use crate::link::{Link, LinkError};
 use crate::wire::metadata::MetadataRequest;
 use crate::wire::{Api, decode_response, encode_request};
@@ -41,6 +41,7 @@ pub(super) struct Session {
     pub throttled_until: Instant,
     /// A throttle that has not been reported yet.
     pub new_throttle: Option<Duration>,
+    pub counts: BrokerStats,
 }
 
 enum Stage {
@@ -64,6 +65,7 @@ struct InFlight {
     correlation_id: i32,
     /// Where its last byte is in the stream.
     end: u64,
+    sent_at: Instant,
     /// The broker has lost a leadership since it was sent.
     deposed: bool,
 }
@@ -84,6 +86,7 @@ impl Session {
             progress_at: now,
             throttled_until: now,
             new_throttle: None,
+            counts: BrokerStats::default(),
         };
         match dialer.stated_versions.clone() {
             Some(versions) => session.handle_agreed(versions),
@@ -117,9 +120,13 @@ impl Session {
     }
 
     /// The oldest request that has not ended, and the moment from which its answer is due.
-    pub fn oldest(&self) -> Option<(Api, Instant)> {
+    pub fn oldest(&self) -> Option<(Kind, Instant)> {
         let exchange = &self.in_flight.front().or(self.unwritten.front())?.exchange;
-        Some((exchange.api, self.progress_at.max(self.throttled_until) + exchange.terms.wait))
+        Some((exchange.kind, self.progress_at.max(self.throttled_until) + exchange.terms.wait))
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.in_flight.len() + self.unwritten.len()
     }
 
     pub fn depose(&mut self) {
@@ -133,7 +140,10 @@ impl Session {
     /// Sends a request once the versions are known. Returns false if it has failed at once.
     pub fn send(&mut self, mut exchange: Exchange, now: Instant) -> bool {
         let (Stage::Ready(versions) | Stage::Authenticating(versions)) = &self.stage else { return false };
-        let chosen = versions.choose_within(exchange.api, exchange.terms.oldest..=exchange.terms.newest);
+        let chosen = match exchange.kind {
+            Kind::Known(api) => versions.choose_within(api, exchange.terms.oldest..=exchange.terms.newest),
+            Kind::Raw(preamble) => versions.check(preamble),
+        };
         let correlation_id = self.next_correlation_id();
         let encode =
             |version| Ok((version, exchange.messages.encode(version, correlation_id, &self.client_id)?));
@@ -151,7 +161,8 @@ impl Session {
         }
         let end = self.link.send(segments);
         let queue = if exchange.terms.answered { &mut self.in_flight } else { &mut self.unwritten };
-        queue.push_back(InFlight { exchange, version, correlation_id, end, deposed: false });
+        queue.push_back(InFlight { exchange, version, correlation_id, end, sent_at: now, deposed: false });
+        self.counts.requests += 1;
         true
     }
 
@@ -162,6 +173,7 @@ impl Session {
             self.progress_at = now;
         }
         self.link.handle_written(count);
+        self.counts.bytes_sent += count as u64;
         let before = self.unwritten.len();
         while let Some(mut written) =
             self.unwritten.pop_front_if(|request| request.end <= self.link.flushed())
@@ -174,6 +186,7 @@ impl Session {
     /// Returns whether a frame was completed.
     pub fn handle_read(&mut self, count: usize, now: Instant) -> Result<bool, Error> {
         self.progress_at = now;
+        self.counts.bytes_received += count as u64;
         let (read, mut completed) = (self.link.handle_read(count), false);
         while let Some(frame) = self.link.next_frame() {
             completed = true;
@@ -251,12 +264,19 @@ impl Session {
             self.in_flight.front_mut().ok_or(Malformed::Invalid("no request was waiting for it"))?;
         let throttle =
             request.exchange.messages.answer(Some(frame), request.version, request.correlation_id)?;
+        if request.exchange.terms.wait.is_zero() {
+            let (counts, latency) = (&mut self.counts, (now - request.sent_at).as_micros() as u64);
+            (counts.latency_count, counts.latency_total_micros) =
+                (counts.latency_count + 1, counts.latency_total_micros + latency);
+            counts.latency_max_micros = counts.latency_max_micros.max(latency);
+        }
         self.in_flight.pop_front();
         // KIP-219: the broker answers at once, and leaves the waiting to the client.
         if throttle > 0 {
             let duration = Duration::from_millis(throttle as u64).min(LONGEST_THROTTLE);
             self.throttled_until = self.throttled_until.max(now + duration);
             self.new_throttle = Some(duration);
+            self.counts.throttled_millis += duration.as_millis() as u64;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::ConnectionSettings;
 use crate::base::{Error, ErrorCode, Malformed};
 use crate::wire::api_versions::{ApiVersionsRequest, ApiVersionsResponse};
-use crate::wire::{Api, decode_response};
+use crate::wire::{Api, Preamble, decode_response};
 
 /// The version to ask with first. Later ones add nothing that we use, and would cost most brokers a
 /// second round trip.
@@ -62,6 +62,15 @@ impl Versions {
     /// The newest version in common, up to `newest`.
     pub fn choose(&self, api: Api, newest: i16) -> Result<i16, String> {
         self.choose_within(api, 0..=newest)
+    }
+
+    /// Checks that the broker offers a request that the user has made.
+    pub fn check(&self, Preamble { api_key, version, .. }: Preamble) -> Result<i16, String> {
+        match self.0.get(&api_key) {
+            Some(theirs) if theirs.contains(&version) => Ok(version),
+            Some(theirs) => Err(format!("it takes versions {theirs:?} of API {api_key}, and not {version}")),
+            None => Err(format!("it has no API {api_key}")),
+        }
     }
 
     pub fn choose_within(&self, api: Api, allowed: RangeInclusive<i16>) -> Result<i16, String> {

@@ -1,32 +1,26 @@
 //! The client's handle.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::Partition;
 use super::config::Presets;
-use crate::admin::{
-    self, ClusterDescription, ConfigResource, Describe, NewTopic, SetConfigs, TopicDescription,
-};
+use crate::admin::{self, Admin, ClusterDescription, NewTopic, TopicDescription};
 use crate::base::{
-    ClientEvents, Error, Mailbox, Pending, Reply, Tether, TopicPartition, check_name, check_topic_name,
-    pending,
+    ClientEvents, Error, Mailbox, Pending, Reply, Stats, Tether, TopicPartition, check_topic_name, pending,
 };
-use crate::cluster::{Call, Cluster, Isolation, ListOffsets, Query, Router, TimedOffset};
+use crate::cluster::{Cluster, Isolation, Letter, ListOffsets, Query, Router, TimedOffset};
 use crate::fetch::{self, ConsumerBuilder, Fetcher};
-use crate::group::{self, Committed, GroupDescription};
 use crate::produce::{FlushError, Producer, ProducerBuilder, Sender};
 use crate::record::Watermarks;
 use crate::share::{ShareConsumerBuilder, Sharer};
 
-pub(super) type Task = Box<dyn FnOnce(&mut Cluster, &mut Router) + Send>;
-
 /// The engine's mailboxes.
 #[derive(Clone)]
 pub(super) struct Post {
-    pub tasks: Mailbox<Task>,
+    pub tasks: Mailbox<Letter>,
+    pub stats: Mailbox<Reply<Stats>>,
     pub senders: Mailbox<Sender>,
     pub fetchers: Mailbox<Fetcher>,
     pub sharers: Mailbox<Sharer>,
@@ -104,49 +98,43 @@ impl Client {
         self.tether.surroundings.events.subscribe()
     }
 
+    /// What it has sent, fetched and retried, what is queued, and how far its consumers lag. No broker is asked.
+    pub fn stats(&self) -> Pending<Stats> {
+        let (reply, stats) = pending();
+        self.post.stats.post(reply);
+        stats
+    }
+
+    /// Manages the cluster, beyond the everyday calls below.
+    pub fn admin(&self) -> Admin {
+        Admin::new(self.post.tasks.clone(), self.tether.clone())
+    }
+
     /// The cluster's id and brokers.
     pub fn describe_cluster(&self) -> Pending<ClusterDescription> {
-        self.call(Describe::cluster())
+        self.admin().run(admin::describe_cluster())
     }
 
     /// Every topic that this client may see, in order of name.
     pub fn list_topics(&self) -> Pending<Vec<TopicDescription>> {
-        self.call(Describe::all_topics())
+        self.admin().run(admin::list_topics())
     }
 
     /// A topic's partitions, with their leaders and replicas. If it is missing, the error is
     /// [`Error::UnknownTopic`], and comes at once.
     pub fn describe_topic(&self, name: impl AsRef<str>) -> Pending<TopicDescription> {
-        self.start_for(name.as_ref(), |name, _, router, reply| {
-            router.call_one(Describe::topic(name, |topic| topic), |topic, _, _| reply.send(topic));
-        })
+        self.admin().run(admin::describe_topic(name.as_ref()))
     }
 
     /// Creates a topic, and ends when its partitions have leaders. If it exists, the error's
     /// [code](Error::code) is `TOPIC_ALREADY_EXISTS`.
     pub fn create_topic(&self, topic: NewTopic) -> Pending<()> {
-        self.start(|_, router, reply| admin::create_topic(topic, router, reply))
+        self.admin().run(admin::create_topic(topic))
     }
 
     /// Deletes a topic with all its records.
     pub fn delete_topic(&self, name: impl AsRef<str>) -> Pending<()> {
-        self.start_for(name.as_ref(), |name, cluster, router, reply| {
-            admin::delete_topic(name, cluster, router, reply)
-        })
-    }
-
-    /// Changes some settings of a topic or a group, and leaves the others. A value of `None` goes back to the default.
-    /// Brokers hear of it a moment later.
-    pub fn set_configs(
-        &self,
-        resource: ConfigResource,
-        entries: impl IntoIterator<Item = (impl Into<String>, Option<impl Into<String>>)>,
-    ) -> Pending<()> {
-        let call = SetConfigs(
-            resource,
-            entries.into_iter().map(|(name, value)| (name.into(), value.map(Into::into))).collect(),
-        );
-        call.check().map_or_else(|error| Pending::ready(Err(error)), |()| self.call(call))
+        self.admin().run(admin::delete_topic(name.as_ref()))
     }
 
     /// The ends of a partition's log, from its leader.
@@ -190,41 +178,6 @@ impl Client {
         }
     }
 
-    /// A group's state and live members, under either of Kafka's protocols. It is `None` if there is no such group.
-    pub fn describe_group(&self, group: impl AsRef<str>) -> Pending<Option<GroupDescription>> {
-        self.start_for_group(group.as_ref(), Ok(()), group::describe_group)
-    }
-
-    /// What a group has committed to Kafka for each of `partitions`, in their order.
-    pub fn group_offsets(
-        &self,
-        group: impl AsRef<str>,
-        partitions: impl IntoIterator<Item = impl Into<TopicPartition>>,
-    ) -> Pending<Vec<Option<Committed>>> {
-        let partitions = Vec::from_iter(partitions.into_iter().map(Into::into));
-        let checked = partitions.iter().try_for_each(fetch::check_partition);
-        self.start_for_group(group.as_ref(), checked, |id, router, reply| {
-            group::group_offsets(id, partitions, router, reply)
-        })
-    }
-
-    /// Sets a group's offsets in Kafka, each to that of the next record to read. It fails, and changes nothing,
-    /// while the group has live members.
-    pub fn set_group_offsets(
-        &self,
-        group: impl AsRef<str>,
-        offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<Committed>)>,
-    ) -> Pending<()> {
-        let offsets: BTreeMap<TopicPartition, Committed> =
-            offsets.into_iter().map(|(at, to)| (at.into(), to.into())).collect();
-        let checked = offsets.iter().try_for_each(|(partition, to)| {
-            fetch::check_partition(partition).and(Error::require(to.offset >= 0, "offset", "it is negative"))
-        });
-        self.start_for_group(group.as_ref(), checked, |id, router, reply| {
-            group::set_group_offsets(id, offsets.into_iter(), router, reply)
-        })
-    }
-
     /// Closes every producer, then every consumer, which commits and leaves its group, then the connections.
     ///
     /// Queued records and operations under way have [`close_timeout`](crate::Config::close_timeout)
@@ -255,23 +208,6 @@ impl Client {
             Ok(()) => self.start(|cluster, router, reply| task(name, cluster, router, reply)),
             Err(error) => Pending::ready(Err(error)),
         }
-    }
-
-    fn start_for_group<T: Send + 'static>(
-        &self,
-        group: &str,
-        checked: Result<(), Error>,
-        task: impl FnOnce(Arc<str>, &mut Router, Reply<T>) + Send + 'static,
-    ) -> Pending<T> {
-        let id = group.into();
-        match check_name(group, "group").and(checked) {
-            Ok(()) => self.start(|_, router, reply| task(id, router, reply)),
-            Err(error) => Pending::ready(Err(error)),
-        }
-    }
-
-    fn call<C: Call>(&self, call: C) -> Pending<C::Output> {
-        self.start(|_, router, reply| router.call_one(call, |result, _, _| reply.send(result)))
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Config {
     pub(crate) presets: Presets,
     /// The host is told these at the start.
     pub(crate) warnings: Vec<String>,
+    #[cfg(feature = "metrics")]
+    pub(super) metrics: Option<Duration>,
 }
 
 /// What each of a client's builders starts from.
@@ -43,6 +45,8 @@ impl Config {
             bootstrap: Address::parse_list(bootstrap.as_ref()),
             presets: Presets::default(),
             warnings: Vec::new(),
+            #[cfg(feature = "metrics")]
+            metrics: None,
             cluster: ClusterSettings {
                 operation_timeout: Duration::from_secs(60),
                 close_timeout: Duration::from_secs(30),
@@ -164,6 +168,14 @@ impl Config {
     /// The largest response that is accepted; 128 MiB by default.
     pub fn max_response_bytes(mut self, bytes: usize) -> Self {
         self.connection.max_response_bytes = bytes;
+        self
+    }
+
+    /// Passes the client's [`Stats`](crate::Stats) to the recorder of the `metrics` crate, at this interval or at most
+    /// every 100 ms. Give each client of a process its own [id](Self::client_id), which tells their metrics apart.
+    #[cfg(feature = "metrics")]
+    pub fn metrics(mut self, interval: Duration) -> Self {
+        self.metrics = Some(interval.max(Duration::from_millis(100)));
         self
     }
 

@@ -11,7 +11,7 @@ use std::task::Waker;
 use super::client::Post;
 use super::{Client, Config};
 use crate::base::{
-    Alarm, ClientEvent, Error, Host, Instant, Mailbox, Pending, Reply, SocketId, Surroundings, Tether,
+    Alarm, ClientEvent, Error, Host, Instant, Mailbox, Pending, Reply, SocketId, Stats, Surroundings, Tether,
 };
 use crate::cluster::{Cluster, Router};
 use crate::conn::Action;
@@ -51,6 +51,9 @@ pub struct Engine {
     touched: bool,
     now: Instant,
     deadline: Option<Instant>,
+    producers_made: u64,
+    #[cfg(feature = "metrics")]
+    meter: Option<super::meter::Meter>,
 }
 
 /// Flushes, and the commit that waits for them.
@@ -75,6 +78,7 @@ impl Engine {
         let signal = || surroundings.signal.clone();
         let post = Post {
             tasks: Mailbox::new(signal()),
+            stats: Mailbox::new(signal()),
             senders: Mailbox::new(signal()),
             fetchers: Mailbox::new(signal()),
             sharers: Mailbox::new(signal()),
@@ -84,6 +88,10 @@ impl Engine {
         let (tether, config) = (Tether::new(surroundings.clone()), config.into());
         let presets = Arc::new(config.presets.clone());
         let engine = Self {
+            producers_made: 0,
+            #[cfg(feature = "metrics")]
+            meter: (config.metrics)
+                .map(|every| super::meter::Meter::new(every, config.connection.client_id.clone())),
             cluster: config.into_cluster(surroundings)?,
             router: Router::default(),
             senders: Vec::new(),
@@ -226,8 +234,26 @@ impl Engine {
                 return false;
             }
         }
+        #[cfg(feature = "metrics")]
+        if self.meter.as_mut().is_some_and(|meter| meter.is_due(alarm)) {
+            let stats = self.stats();
+            self.meter.iter_mut().zip([stats]).for_each(|(meter, stats)| meter.publish(stats));
+        }
         self.deadline = alarm.next();
         again
+    }
+
+    fn stats(&self) -> Stats {
+        let brokers = self.cluster.connections.stats().into_iter().map(|(address, mut stats)| {
+            (stats.address, stats.node) =
+                (address.to_string(), self.cluster.metadata.node_at(&address).map(|node| node.0));
+            stats
+        });
+        Stats {
+            brokers: brokers.collect(),
+            produced: self.senders.iter().flat_map(Sender::stats).collect(),
+            consumed: self.fetchers.iter().flat_map(Fetcher::stats).collect(),
+        }
     }
 
     /// A consumer's marks may stand for records that the producers hold, so its commits can wait for them.
@@ -260,7 +286,12 @@ impl Engine {
         let closes = self.post.closes.take(false);
         let closing =
             !closes.is_empty() || matches!(self.life, Life::Running) && self.handles.strong_count() == 0;
-        self.senders.extend(self.post.senders.take(closing));
+        for mut sender in self.post.senders.take(closing) {
+            self.producers_made += 1;
+            sender.number = self.producers_made;
+            self.senders.push(sender);
+        }
+        self.post.stats.take(false).into_iter().for_each(|reply| reply.send(Ok(self.stats())));
         self.fetchers.extend(self.post.fetchers.take(closing));
         self.sharers.extend(self.post.sharers.take(closing));
         self.post.tasks.take(closing).into_iter().for_each(|task| task(&mut self.cluster, &mut self.router));
@@ -289,6 +320,9 @@ impl Engine {
         self.post.closed.store(error.is_none(), Ordering::SeqCst);
         replies.extend(self.post.closes.take(true));
         self.post.tasks.take(true);
+        self.post.stats.take(true);
+        #[cfg(feature = "metrics")]
+        self.meter.take();
         self.router = Router::default();
         for sender in self.senders.drain(..).chain(self.post.senders.take(true)) {
             self.unseen.push(sender.finish(error, self.now));

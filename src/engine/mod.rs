@@ -3,6 +3,8 @@
 pub(crate) mod client;
 pub(crate) mod config;
 mod machine;
+#[cfg(feature = "metrics")]
+mod meter;
 pub(crate) mod partition;
 
 pub(crate) use client::Client;

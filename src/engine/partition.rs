@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
 use super::Client;
-use crate::admin::Trim;
+use crate::admin::trim;
 use crate::base::{Error, Pending, TopicPartition, check_topic_name, poll_now};
 use crate::conn::Purpose;
 use crate::fetch::{FetchLimits, FetchResult, fetch_once};
@@ -108,15 +108,7 @@ impl Partition {
 
     /// Deletes the records before an offset, and gives the offset at which the log now starts.
     pub fn trim(&self, before: i64) -> Pending<i64> {
-        // To a broker, -1 means everything.
-        if let Err(error) = Error::require(before >= 0, "offset", "it is negative") {
-            return Pending::ready(Err(error));
-        }
-        let partition = self.name.clone();
-        self.client.start(move |cluster, router, reply| {
-            let call = Trim { partition, before, timeout_ms: cluster.connections.broker_timeout_ms() };
-            router.call_one(call, |first, _, _| reply.send(first));
-        })
+        self.client.admin().run(trim(self.name.clone(), before))
     }
 }
 

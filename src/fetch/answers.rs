@@ -101,6 +101,8 @@ impl Fetcher {
     fn handle_failure(&mut self, node: NodeId, error: Error, cluster: &mut Cluster, now: Instant) {
         let session = self.sessions.entry(node).or_default();
         cluster.surroundings.reached(Branch::SessionLost);
+        tracing::info!(broker = %node, %error, "a fetch has failed, and its session starts afresh");
+        session.members().for_each(|slot| self.readers[slot].retries += 1);
         session.lose(error.code() == Some(ErrorCode::FETCH_SESSION_ID_NOT_FOUND));
         session.retry_at = now + RETRY.wait(session.failures, &mut cluster.rng);
         cluster.note(&error);
@@ -261,7 +263,7 @@ impl Fetcher {
         let reader = &mut self.readers[slot];
         let survey = fetched
             .survey(first, |batch| reader.epochs.note(LeaderEpoch(batch.leader_epoch), batch.base_offset));
-        reader.failures = 0;
+        (reader.failures, reader.bytes) = (0, reader.bytes + fetched.len() as u64);
         self.largest_batch =
             self.largest_batch.max(survey.largest_batch.min(self.shared.settings.max_inflated_bytes));
         if !fetched.is_empty() {
@@ -278,11 +280,7 @@ impl Fetcher {
         let Reader { state: State::Fetching(offset), watermarks: Some(watermarks), .. } = *reader else {
             return;
         };
-        let end = if self.shared.settings.isolation == Isolation::ReadCommitted {
-            watermarks.stable
-        } else {
-            watermarks.high
-        };
+        let end = self.shared.settings.isolation.end(watermarks);
         if offset >= end && reader.announced_end.replace(offset) != Some(offset) {
             news.items.push((slot, reader.generation, Item::End(offset)));
         }
@@ -306,6 +304,8 @@ impl Fetcher {
             cluster.doubt_metadata();
             self.set_state(slot, State::Unlocated(Goal::Check(offset)), now);
         } else if if doubtful { reader.failures < DOUBTFUL_TRIES } else { code.is_retriable() } {
+            tracing::info!(partition = %reader.partition, %error, "a fetch will be retried");
+            reader.retries += 1;
             cluster.note(&error);
             self.wait(slot, offset, cluster, now);
         } else {

@@ -22,7 +22,8 @@ use super::shared::{Request, Shared, Then};
 use super::shelf::{Cursor, Item, Mode, Slot, Source};
 use super::slow_streams::{MOMENT, SlowStreams};
 use crate::base::{
-    Alarm, Branch, Error, Instant, NodeId, PartitionProblem, Pending, Reply, Tether, TopicPartition, Uuid,
+    Alarm, Branch, ConsumerStats, Error, Instant, NodeId, PartitionProblem, Pending, Reply, Tether,
+    TopicPartition, Uuid,
 };
 use crate::cluster::{Cluster, Leader, Router, Watch};
 use crate::conn::{Answer, Purpose, Route, Terms};
@@ -86,6 +87,9 @@ pub(super) struct Reader {
     /// The session that it is in.
     pub session: Option<NodeId>,
     pub failures: u32,
+    /// In all.
+    pub bytes: u64,
+    pub retries: u64,
     /// It started at the beginning and has had no data, so retention can take nothing that it owes.
     pub at_beginning: bool,
     /// As last heard. A session repeats them only when they change.
@@ -130,6 +134,31 @@ impl Fetcher {
             closing: None,
             closers: Vec::new(),
         }
+    }
+
+    pub(crate) fn stats(&self) -> Vec<ConsumerStats> {
+        let (shelf, settings) = (self.shared.shelf(), &self.shared.settings);
+        let stats = shelf.assigned().map(|slot| {
+            let (cursor, reader) = (&shelf.cursors[slot], self.readers.get(slot));
+            let end = cursor.watermarks.map(|watermarks| settings.isolation.end(watermarks));
+            ConsumerStats {
+                consumer: self.number.unwrap_or_default(),
+                group: settings.group.as_ref().map(|group| group.id.to_string()),
+                topic: cursor.partition.topic.to_string(),
+                partition: cursor.partition.partition,
+                bytes: reader.map_or(0, |reader| reader.bytes),
+                retries: reader.map_or(0, |reader| reader.retries),
+                queued_bytes: cursor
+                    .items
+                    .iter()
+                    .map(|item| if let Item::Data(data) = item { data.len() as u64 } else { 0 })
+                    .sum(),
+                position: cursor.offset(),
+                committed: cursor.marks.committed,
+                lag: end.zip(cursor.offset()).map(|(end, position)| (end - position).max(0) as u64),
+            }
+        });
+        stats.collect()
     }
 
     /// Takes a turn. Returns whether the consumer has closed, and is ready for [`finish`](Self::finish).
@@ -468,6 +497,8 @@ impl Reader {
             leader: Leader::NONE,
             session: old.and_then(|old| old.session),
             failures: 0,
+            bytes: 0,
+            retries: 0,
             at_beginning: false,
             watermarks: old.and_then(|old| old.watermarks).filter(|_| cursor.mode != Mode::Unassigned),
             announced_end: None,

@@ -244,6 +244,7 @@ impl Keeper {
             let shelf = self.shared.shelf();
             Vec::from_iter(partitions.iter().filter_map(|partition| shelf.slot(partition).ok()))
         };
+        duty.trace(&self.settings.id);
         match duty {
             Duty::Grant(partitions) if partitions.is_empty() => {}
             Duty::Grant(partitions) => self.shared.supply(|shelf| {

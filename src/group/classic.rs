@@ -94,7 +94,7 @@ impl Classic {
     fn advance(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<Option<State>, Error> {
         let wants_in = common.seat.wish == Wish::In;
         match &mut self.state {
-            State::Out => Ok(wants_in.then_some(State::Preparing)),
+            State::Out => Ok(wants_in.then(|| rejoin("it has subscribed", common))),
             State::Preparing => {
                 let is_ready = wants_in && common.seat.has_let_go() && common.catalog.subscribed.is_some();
                 Ok(is_ready.then_some(State::Joining(None)))
@@ -108,7 +108,9 @@ impl Classic {
                 Ok(Some(State::Syncing(sync_request(assignor, shares, common), None)))
             }
             State::Syncing(..) => self.sync(common, turn),
-            State::Stable => Ok(self.is_outdated(common, turn).then_some(State::Preparing)),
+            State::Stable => Ok(self
+                .is_outdated(common, turn)
+                .then(|| rejoin("its topics or their partitions have changed", common))),
             State::Leaving(deadline, asked) => {
                 Ok(leave(*deadline, asked, common, turn).then_some(State::Out))
             }
@@ -222,6 +224,8 @@ impl Classic {
         let (assignor, leads) = (protocol_name.unwrap_or_default(), leader == member_id);
         (common.seat.member_id, common.seat.generation) = (member_id, generation_id);
         common.seat.confirm(sent_at, common.settings.session_timeout, false, &common.settings);
+        let (group, member) = (&*common.settings.id, &common.seat.member_id);
+        tracing::info!(group, member, generation = generation_id, assignor, leads, "a member has joined");
         let members = leader::read_members(response.members);
         common.catalog.set_others(leader::topics_of(&members));
         if !leads {
@@ -251,7 +255,7 @@ impl Classic {
                 Ok(response) => return self.handle_sync(&response, sent_at, common, turn).map(Some),
                 // A new coordinator may not know this generation, and would expel us for naming it.
                 Err(error) if error.is_retriable() && !was_held(sent_at, common, turn) => {
-                    return Ok(Some(State::Preparing));
+                    return Ok(Some(rejoin(error, common)));
                 }
                 Err(error) => self.handle_failure(error, sent_at, common, turn)?,
             }
@@ -289,7 +293,11 @@ impl Classic {
         self.heartbeat_at = seat.pulse.next(sent_at, settings.heartbeat_interval());
         // Others wait for what we claimed and did not get, and have it once we join again (KIP-429).
         let must_let_go = !std::mem::take(&mut self.claimed).is_subset(&seat.assigned);
-        Ok(if must_let_go || is_foreign { State::Preparing } else { State::Stable })
+        Ok(if must_let_go || is_foreign {
+            rejoin("it has partitions to hand over", common)
+        } else {
+            State::Stable
+        })
     }
 
     fn send_heartbeat(&mut self, common: &mut Common, turn: &mut Turn<'_>) -> Result<(), Error> {
@@ -363,7 +371,12 @@ fn handle_refusal(code: ErrorCode, common: &mut Common, turn: &mut Turn<'_>) -> 
         }
         _ => return Err(common.coordinator.error(code, None)),
     }
-    Ok(State::Preparing)
+    Ok(rejoin(code, common))
+}
+
+fn rejoin(reason: impl std::fmt::Display, common: &Common) -> State {
+    tracing::info!(group = &*common.settings.id, %reason, "a member is joining");
+    State::Preparing
 }
 
 fn sync_request(

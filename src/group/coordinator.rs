@@ -88,6 +88,7 @@ impl Coordinator {
                 turn.cluster.surroundings.reached(Branch::CoordinatorMoved);
                 self.hang_up(turn.cluster);
             }
+            tracing::debug!(group = &*self.group, broker = %found, "the coordinator is found");
             (self.last, self.known) = (Some(found.clone()), Some(found));
         }
         Ok(self.known.clone())
@@ -132,6 +133,7 @@ impl Coordinator {
         match &result {
             Ok(_) => (self.failures, self.obstacle) = (0, None),
             Err(error) => {
+                tracing::info!(group = &*self.group, request = ?R::API, %error, "a request to the coordinator has failed");
                 let stays = error.code() == Some(ErrorCode::COORDINATOR_LOAD_IN_PROGRESS);
                 self.known.take_if(|known| !stays && *known == asked.route.address);
                 self.obstacle = Some(error.clone());

@@ -111,7 +111,7 @@ pub(super) fn write_assignment(mut partitions: Vec<TopicPartition>, sizes: Optio
 }
 
 /// A member that the leader has left out gets no bytes.
-pub(super) fn read_assignment(bytes: &Bytes) -> Result<(Vec<TopicPartition>, Option<Sizes>), Malformed> {
+pub(crate) fn read_assignment(bytes: &Bytes) -> Result<(Vec<TopicPartition>, Option<Sizes>), Malformed> {
     if bytes.is_empty() {
         return Ok(Default::default());
     }

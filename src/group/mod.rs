@@ -10,7 +10,6 @@ pub mod coordination;
 mod coordinator;
 mod formats;
 mod inquiry;
-mod inspection;
 mod leader;
 mod offsets;
 mod roster;
@@ -28,9 +27,10 @@ use catalog::Catalog;
 pub use catalog::Subscription;
 use classic::Classic;
 use coordinator::Coordinator;
-pub use inspection::{GroupDescription, MemberDescription};
-pub(crate) use inspection::{describe_group, group_offsets, set_group_offsets};
-pub(crate) use offsets::Attempt;
+pub(crate) use formats::read_assignment;
+pub(crate) use offsets::{
+    Attempt, LAST_WITH_NAMES, commit_request, fetch_request, read_commits, read_listed_offsets, read_offsets,
+};
 pub use offsets::{Commit, Committed};
 use roster::Listed;
 pub(crate) use seat::Duty;

@@ -20,7 +20,7 @@ use crate::wire::offset_fetch::{
 use crate::wire::{Request, by_topic};
 
 /// From the next version, OffsetCommit and OffsetFetch name topics by id alone.
-pub(super) const LAST_WITH_NAMES: i16 = 9;
+pub(crate) const LAST_WITH_NAMES: i16 = 9;
 
 /// A partition's stored offset: that of the next record to read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -180,7 +180,7 @@ impl Coordinator {
 }
 
 /// As from a consumer that is no member. The commits are in order.
-pub(super) fn commit_request(group: &str, commits: &[Commit]) -> OffsetCommitRequest {
+pub(crate) fn commit_request(group: &str, commits: &[Commit]) -> OffsetCommitRequest {
     let partitions = commits.iter().map(|Commit { partition, committed, topic_id, .. }| {
         let entry = OffsetCommitRequestPartition {
             partition_index: partition.partition,
@@ -200,7 +200,7 @@ pub(super) fn commit_request(group: &str, commits: &[Commit]) -> OffsetCommitReq
 }
 
 /// The partitions are in order.
-pub(super) fn fetch_request(group: &str, partitions: &[TopicPartition]) -> OffsetFetchRequest {
+pub(crate) fn fetch_request(group: &str, partitions: &[TopicPartition]) -> OffsetFetchRequest {
     let topics = || by_topic(partitions.iter().map(|it| (it.topic.to_string(), it.partition)));
     let old = topics().map(|(name, partition_indexes)| OffsetFetchRequestTopic { name, partition_indexes });
     let new = topics().map(|(name, partition_indexes)| OffsetFetchRequestTopics {
@@ -241,7 +241,7 @@ fn code_of_fetch(response: &OffsetFetchResponse) -> ErrorCode {
     response.groups.first().map_or(response.error_code, |group| group.error_code)
 }
 
-pub(super) fn read_commits(commits: &[Commit], response: &OffsetCommitResponse) -> Results<()> {
+pub(crate) fn read_commits(commits: &[Commit], response: &OffsetCommitResponse) -> Results<()> {
     let names: BTreeMap<_, _> = commits.iter().map(|it| (it.topic_id, &*it.partition.topic)).collect();
     let answered = response.topics.iter().flat_map(|topic| {
         let name =
@@ -253,16 +253,43 @@ pub(super) fn read_commits(commits: &[Commit], response: &OffsetCommitResponse) 
     })
 }
 
-pub(super) fn read_offsets(
+pub(crate) fn read_offsets(
     group: &Arc<str>,
     partitions: &[TopicPartition],
     response: &OffsetFetchResponse,
 ) -> Results<Option<Committed>> {
-    if let Err(error) =
-        Error::check(code_of_fetch(response), format_args!("the offsets of group {group:?}"), None)
-    {
+    if let Err(error) = check_fetch(group, response) {
         return fail_all(partitions.len(), &error);
     }
+    by_partition(partitions.iter(), entries(response), read_entry)
+}
+
+/// For a request that names no partitions.
+pub(crate) fn read_listed_offsets(
+    group: &str,
+    response: &OffsetFetchResponse,
+) -> Result<Vec<(TopicPartition, Committed)>, Error> {
+    check_fetch(group, response)?;
+    let offsets = entries(response).map(|(name, entry)| {
+        let partition = TopicPartition::from(name);
+        Ok(read_entry(&partition, entry)?.map(|committed| (partition, committed)))
+    });
+    offsets.filter_map(Result::transpose).collect()
+}
+
+fn check_fetch(group: &str, response: &OffsetFetchResponse) -> Result<(), Error> {
+    Error::check(code_of_fetch(response), format_args!("the offsets of group {group:?}"), None)
+}
+
+fn read_entry(
+    partition: &TopicPartition,
+    (code, committed): (ErrorCode, Committed),
+) -> Result<Option<Committed>, Error> {
+    Error::check(code, format_args!("the committed offset of {partition}"), None)?;
+    Ok((committed.offset >= 0).then_some(committed))
+}
+
+fn entries(response: &OffsetFetchResponse) -> impl Iterator<Item = ((&str, i32), (ErrorCode, Committed))> {
     // The two shapes of the response have the same fields under other types.
     macro_rules! entries {
         ($topics:expr) => {
@@ -276,10 +303,5 @@ pub(super) fn read_offsets(
             })
         };
     }
-    let answered =
-        entries!(response.topics.iter()).chain(entries!(response.groups.iter().flat_map(|it| &it.topics)));
-    by_partition(partitions.iter(), answered, |partition, (code, committed)| {
-        Error::check(code, format_args!("the committed offset of {partition}"), None)?;
-        Ok((committed.offset >= 0).then_some(committed))
-    })
+    entries!(response.topics.iter()).chain(entries!(response.groups.iter().flat_map(|it| &it.topics)))
 }

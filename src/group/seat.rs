@@ -45,6 +45,27 @@ pub(crate) enum Duty {
     Lose(Vec<TopicPartition>),
 }
 
+impl Duty {
+    pub fn trace(&self, group: &str) {
+        let (partitions, fate) = match self {
+            Self::Grant(partitions) => (partitions, "assigned"),
+            Self::Revoke(partitions) => (partitions, "revoked"),
+            Self::Doubt(partitions) => (partitions, "given up, since the session may have ended"),
+            Self::Lose(partitions) => (partitions, "lost"),
+        };
+        let names =
+            || Vec::from_iter(partitions.iter().take(100).map(|it| format!("{}-{}", it.topic, it.partition)));
+        if !partitions.is_empty() {
+            tracing::info!(
+                group,
+                count = partitions.len(),
+                partitions = names().join(","),
+                "partitions are {fate}"
+            );
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Wish {
     In,

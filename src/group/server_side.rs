@@ -183,6 +183,14 @@ impl ServerSide {
                 turn.cluster.turn_again();
                 self.is_renewing = true;
             }
+            let (group, member) = (&*common.settings.id, &common.seat.member_id);
+            tracing::info!(
+                group,
+                member,
+                epoch = response.member_epoch,
+                count = target.len(),
+                "the coordinator has changed the assignment"
+            );
             self.claimed.extend(&target);
             (self.target, common.seat.nudged) = (target, true);
             self.resolve(common);
@@ -215,6 +223,7 @@ impl ServerSide {
             }
             code => return Err(common.coordinator.error(code, response.error_message.as_deref())),
         }
+        tracing::info!(group = &*common.settings.id, reason = %response.error_code, "a member is joining");
         turn.cluster.surroundings.reached(Branch::MemberExpelled);
         common.seat.expel();
         common.coordinator.back_off(turn);

@@ -260,7 +260,7 @@ impl Sender {
             None => terms,
         };
         let transactional_id = self.transactor.as_mut().map(|transactor| {
-            transactor.note_work();
+            transactor.note_work(now);
             transactor.id().into()
         });
         let request = ProduceRequest { transactional_id, acks: settings.acks as i16, timeout_ms, topic_data };

@@ -1,5 +1,6 @@
 //! Accounts for every batch from its opening to its verdict, so that a flush knows when it is done.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,6 +30,24 @@ pub(super) struct Ledger {
 pub(super) struct Home {
     pub name: TopicPartition,
     pub lanes: Arc<TopicLanes>,
+    pub counts: Cell<Counts>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    pub records: u64,
+    pub batches: u64,
+    pub bytes: u64,
+    pub failed_records: u64,
+    pub retries: u64,
+}
+
+impl Home {
+    pub fn count(&self, change: impl FnOnce(&mut Counts)) {
+        let mut counts = self.counts.get();
+        change(&mut counts);
+        self.counts.set(counts);
+    }
 }
 
 impl Ledger {
@@ -74,10 +93,15 @@ impl Ledger {
 
     pub fn store(&mut self, home: &Home, batch: Batch, base_offset: Option<i64>, append_time: Option<i64>) {
         let size = batch.header().size;
+        home.count(|it| {
+            (it.records, it.batches, it.bytes) =
+                (it.records + batch.count as u64, it.batches + 1, it.bytes + size as u64)
+        });
         self.settle(home, batch, Verdict::Stored { base_offset, append_time, size });
     }
 
     pub fn fail(&mut self, home: &Home, batch: Batch, error: Error) {
+        home.count(|counts| counts.failed_records += batch.count as u64);
         let is_abort = matches!(error, Error::Aborted(_));
         let failure = self.failures.add(batch.records(&home.name), error, batch.outcome());
         self.spoiler.get_or_insert_with(|| (failure.to_error(batch.count), false)).1 |= batch.stamp.is_some();

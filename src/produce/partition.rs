@@ -18,13 +18,14 @@
 //! - Only the first batch's error counts. Those behind it may have failed because it did.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use super::batch::{Batch, Body, Opened, State};
 use super::ledger::{Home, Ledger};
-use crate::base::{Branch, Error, ErrorCode, Instant, NodeId, Pool};
+use crate::base::{Branch, Error, ErrorCode, Instant, NodeId, Pool, ProducerStats};
 use crate::record::{Stamp, next_sequence};
 
 /// A broker that has forgotten a producer takes any sequence, and so would let a second batch pass a
@@ -118,6 +119,24 @@ impl Partition {
     /// When the oldest batch was opened.
     pub fn oldest(&self) -> Option<Opened> {
         self.queue.front().map(|batch| batch.opened).or(self.open)
+    }
+
+    /// `None` if it has never had a record.
+    pub fn stats(&self, producer: u64) -> Option<ProducerStats> {
+        let (Home { name, lanes, .. }, counts) = (&self.home, self.home.counts.get());
+        let queued_batches = (self.queue.len() + usize::from(self.open.is_some())) as u64;
+        (counts.batches + counts.failed_records + queued_batches > 0).then(|| ProducerStats {
+            producer,
+            topic: name.topic.to_string(),
+            partition: name.partition,
+            records: counts.records,
+            batches: counts.batches,
+            bytes: counts.bytes,
+            failed_records: counts.failed_records,
+            retries: counts.retries,
+            queued_batches,
+            queued_bytes: lanes.lane(name.partition as usize).held.load(Relaxed) as u64,
+        })
     }
 
     pub fn has_in_flight(&self) -> bool {

@@ -44,6 +44,7 @@ impl Sender {
             let answer = broker.requests.front_mut()?.answer.try_take()?;
             Some((broker.requests.pop_front()?, answer))
         }) {
+            self.transactor.iter_mut().for_each(|it| it.breather.note_answer(alarm.now));
             self.handle_answer(&request, answer, cluster, router, alarm.now);
         }
         while let Some((_, key)) = self.retries.first().copied().filter(|(at, _)| alarm.passed(*at)) {
@@ -81,6 +82,8 @@ impl Sender {
             let answer = answers.as_ref().map(|answers| answers[index]).map_err(|error| *error);
             let response = read_response(answer, self.shared.settings.acks, &partition.home.name);
             if let Response::Failed { error, .. } = &response {
+                tracing::info!(partition = %partition.home.name, %error, "an attempt at a batch has failed");
+                partition.home.count(|counts| counts.retries += 1);
                 cluster.note(error);
             }
             match partition.handle_response(serial, response, &mut self.ledger, now) {

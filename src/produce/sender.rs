@@ -18,11 +18,15 @@ use super::producer::Shared;
 use super::results::Oversize;
 use super::transaction::Transactor;
 use super::{Failures, FlushError, Key};
-use crate::base::{Alarm, Branch, Error, Instant, NodeId, Pending, Reply, Tether, TopicPartition, Uuid};
+use crate::base::{
+    Alarm, Branch, Error, Instant, NodeId, Pending, ProducerStats, Reply, Tether, TopicPartition, Uuid,
+};
 use crate::cluster::{Cluster, Router, Watch};
 use crate::record::Stamp;
 
 pub(crate) struct Sender {
+    /// Tells it from the client's other producers.
+    pub(crate) number: u64,
     pub(super) shared: Arc<Shared>,
     pub(super) topics: Vec<TopicState>,
     /// Every broker that leads a partition or owes an answer.
@@ -81,6 +85,7 @@ struct Find {
 impl Sender {
     pub(super) fn new(shared: Arc<Shared>, packer: Packer, handles: Weak<Tether>) -> Self {
         Self {
+            number: 0,
             identity: if shared.settings.is_idempotent() {
                 Identity::Wanted(None)
             } else {
@@ -117,7 +122,9 @@ impl Sender {
         self.obtain_identity(router, alarm.now);
         self.expire(cluster, alarm);
         self.step_transaction(cluster, router, alarm.now);
-        self.dispatch(cluster, alarm);
+        if self.ledger.is_empty() || !self.transactor.as_ref().is_some_and(|it| it.breather.holds(alarm)) {
+            self.dispatch(cluster, alarm);
+        }
         self.obtain_identity(router, alarm.now);
         if std::mem::take(&mut self.ledger.released) {
             self.shared.pool.wake();
@@ -132,6 +139,13 @@ impl Sender {
     /// Ends when what is queued now has its results. Unless that is taken, no failure counts as heard of.
     pub(crate) fn flush(&self) -> Pending<(), FlushError> {
         self.shared.flush()
+    }
+
+    pub(crate) fn stats(&self) -> impl Iterator<Item = ProducerStats> {
+        self.topics
+            .iter()
+            .flat_map(|topic| &topic.partitions)
+            .filter_map(|partition| partition.stats(self.number))
     }
 
     pub(crate) fn has_unheard_failures(&self) -> bool {
@@ -299,7 +313,7 @@ impl Sender {
         let new_log = view.is_some_and(|view| view.id != std::mem::replace(id, view.id));
         for partition in partitions.len()..leaders.len() {
             let name = TopicPartition::new(lanes.name.clone(), partition as i32);
-            partitions.push(Partition::new(Home { name, lanes: lanes.clone() }));
+            partitions.push(Partition::new(Home { name, lanes: lanes.clone(), counts: Default::default() }));
         }
         for (index, partition) in partitions.iter_mut().enumerate() {
             let leader = leaders.get(index).and_then(|leader| leader.node);

@@ -48,11 +48,15 @@ impl Sasl {
 
 pub(crate) struct Hash {
     pub mechanism: &'static str,
+    /// The salted password, which is all that a broker needs of it.
+    pub salt: fn(&str, &[u8], u32) -> Vec<u8>,
     prove: fn(&str, &[u8], u32, &str) -> Proofs,
 }
 
-pub(crate) const SHA_256: Hash = Hash { mechanism: "SCRAM-SHA-256", prove: prove::<Sha256> };
-pub(crate) const SHA_512: Hash = Hash { mechanism: "SCRAM-SHA-512", prove: prove::<Sha512> };
+pub(crate) const SHA_256: Hash =
+    Hash { mechanism: "SCRAM-SHA-256", salt: salted::<Sha256>, prove: prove::<Sha256> };
+pub(crate) const SHA_512: Hash =
+    Hash { mechanism: "SCRAM-SHA-512", salt: salted::<Sha512>, prove: prove::<Sha512> };
 
 /// What each side must send, in base64.
 pub(crate) struct Proofs {
@@ -66,13 +70,18 @@ impl Hash {
     }
 }
 
+fn salted<H: EagerHash>(password: &str, salt: &[u8], iterations: u32) -> Vec<u8> {
+    let mut salted = vec![0; <H as Digest>::output_size()];
+    pbkdf2::pbkdf2_hmac::<H>(password.as_bytes(), salt, iterations, &mut salted);
+    salted
+}
+
 fn prove<H: EagerHash>(password: &str, salt: &[u8], iterations: u32, transcript: &str) -> Proofs {
     let sign = |key: &[u8], text: &str| {
         let mac = Hmac::<H>::new_from_slice(key).expect("HMAC takes a key of any length");
         mac.chain_update(text).finalize().into_bytes()
     };
-    let mut salted = vec![0; <H as Digest>::output_size()];
-    pbkdf2::pbkdf2_hmac::<H>(password.as_bytes(), salt, iterations, &mut salted);
+    let salted = salted::<H>(password, salt, iterations);
     let key = sign(&salted, "Client Key");
     let proof = Vec::from_iter(key.iter().zip(sign(&H::digest(&key), transcript)).map(|(a, b)| a ^ b));
     Proofs {

@@ -132,7 +132,7 @@ impl ShareConsumerBuilder {
 /// # let client = kafka_sansio::tokio::connect(broker.bootstrap()).await?;
 /// # client.create_topic(NewTopic::new("jobs")).await?;
 /// # client.producer().build()?.topic("jobs").send(Message::new("resize")).await?;
-/// client.set_configs(ConfigResource::Group("workers".into()), [("share.auto.offset.reset", Some("earliest"))]).await?;
+/// client.admin().set_configs(ConfigResource::Group("workers".into()), [("share.auto.offset.reset", "earliest")]).await?;
 /// let mut consumer = client.share_consumer("workers").subscribe(["jobs"]).await?;
 /// while let Some(batch) = consumer.next().await? {
 ///     for job in batch.iter() {

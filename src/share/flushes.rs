@@ -9,10 +9,12 @@ use crate::base::{Error, NodeId, Reply};
 
 type Sessions = BTreeMap<NodeId, Session>;
 
+/// A broker, and the number of the request that carries the last of a flush's answers to it.
+type Carrier = (NodeId, u64);
+
 #[derive(Default)]
 pub(super) struct Flushes {
-    /// Each with the number of the request that carries the last of its answers to each broker.
-    waiting: Vec<(Reply<()>, Vec<(NodeId, u64)>)>,
+    waiting: Vec<(Reply<()>, Vec<Carrier>)>,
     failures: u64,
     failure: Option<Error>,
     /// How many failures the application has been told of. A flush that is dropped tells it nothing.
@@ -36,7 +38,7 @@ impl Flushes {
 
     pub fn step(&mut self, sessions: &Sessions) {
         let (result, failures) = (self.unreported().map_or(Ok(()), Err), self.failures);
-        let is_through = |(node, request): &(NodeId, u64)| sessions[node].is_through(*request);
+        let is_through = |(node, request): &Carrier| sessions[node].is_through(*request);
         for (reply, _) in self.waiting.extract_if(.., |(_, requests)| requests.iter().all(is_through)) {
             let told = self.told.clone();
             reply.send_noting(result.clone(), move || _ = told.fetch_max(failures, Relaxed));

@@ -402,6 +402,7 @@ impl Session {
     /// Starts afresh, on a new connection.
     fn lose(&mut self, route: &Route, error: Error, news: &mut News, cluster: &mut Cluster, now: Instant) {
         cluster.surroundings.reached(Branch::ShareSessionLost);
+        tracing::info!(broker = %route.address, %error, "a share session is lost, with its locks");
         cluster.connections.close(|other| other == route, |_| error.clone());
         cluster.note(&error);
         self.give_up(&error, news);

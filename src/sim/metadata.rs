@@ -2,17 +2,14 @@
 
 use super::Cluster;
 use super::serve::Call;
+use super::topics::MOST_PARTITIONS;
 use super::topics::Topic;
 use crate::base::{Address, ErrorCode, NodeId, Uuid};
+use crate::wire::create_partitions::{
+    CreatePartitionsRequest, CreatePartitionsResponse, CreatePartitionsTopicResult,
+};
 use crate::wire::create_topics::{CreatableTopicResult, CreateTopicsRequest, CreateTopicsResponse};
 use crate::wire::delete_topics::{DeletableTopicResult, DeleteTopicsRequest, DeleteTopicsResponse};
-use crate::wire::describe_configs::{
-    DescribeConfigsRequest, DescribeConfigsResourceResult, DescribeConfigsResponse, DescribeConfigsResult,
-};
-use crate::wire::incremental_alter_configs::{
-    AlterConfigsResource, AlterConfigsResourceResponse, IncrementalAlterConfigsRequest,
-    IncrementalAlterConfigsResponse,
-};
 use crate::wire::metadata::{
     MetadataRequest, MetadataResponse, MetadataResponseBroker, MetadataResponsePartition,
     MetadataResponseTopic,
@@ -171,81 +168,28 @@ impl Cluster {
         DeleteTopicsResponse { throttle_time_ms: call.throttle_ms(), responses: responses.collect() }
     }
 
-    /// It takes any name and value.
-    pub(super) fn alter_configs(
+    pub(super) fn create_partitions(
         &mut self,
         call: &Call,
-        request: IncrementalAlterConfigsRequest,
-    ) -> IncrementalAlterConfigsResponse {
-        let responses = request.resources.into_iter().map(
-            |AlterConfigsResource { resource_type, resource_name, configs }| {
-                let kept = call.refusal().and_then(|()| match resource_type {
-                    2 => self
-                        .topics
-                        .get_mut(&resource_name)
-                        .map(|it| &mut it.configs)
-                        .ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
-                    // A start by duration is not simulated.
-                    32 if configs
-                        .iter()
-                        .any(|it| it.value.as_ref().is_some_and(|it| it.starts_with("by_duration"))) =>
-                    {
-                        Err(ErrorCode::INVALID_CONFIG)
-                    }
-                    32 => Ok(&mut self.shares.entry(resource_name.clone()).or_default().configs),
-                    _ => Err(ErrorCode::INVALID_REQUEST),
-                });
-                let changed = kept.map(|kept| {
-                    for config in configs {
-                        kept.remove(&config.name);
-                        kept.extend(
-                            config
-                                .value
-                                .filter(|_| config.config_operation == 0)
-                                .map(|value| (config.name, value)),
-                        );
-                    }
-                });
-                AlterConfigsResourceResponse {
-                    error_code: call.code(&changed),
-                    error_message: None,
-                    resource_type,
-                    resource_name,
+        request: CreatePartitionsRequest,
+    ) -> CreatePartitionsResponse {
+        let results = request.topics.into_iter().map(|topic| {
+            let grown = call.refusal().and_then(|()| match self.partitions(&topic.name) {
+                0 => Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
+                count if !(count + 1..=MOST_PARTITIONS).contains(&topic.count) => {
+                    Err(ErrorCode::INVALID_PARTITIONS)
                 }
-            },
-        );
-        IncrementalAlterConfigsResponse {
-            throttle_time_ms: call.throttle_ms(),
-            responses: responses.collect(),
-        }
-    }
-
-    pub(super) fn describe_configs(
-        &mut self,
-        call: &Call,
-        request: DescribeConfigsRequest,
-    ) -> DescribeConfigsResponse {
-        let results = request.resources.into_iter().map(|resource| {
-            let topic = call
-                .refusal()
-                .and(self.topics.get(&resource.resource_name).ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION));
-            let is_asked = |name: &String| {
-                resource.configuration_keys.as_ref().is_none_or(|keys| keys.is_empty() || keys.contains(name))
-            };
-            let configs = topic.iter().flat_map(|topic| &topic.configs).filter(|(name, _)| is_asked(name));
-            let configs = configs.map(|(name, value)| DescribeConfigsResourceResult {
-                name: name.clone(),
-                value: Some(value.clone()),
-                ..Default::default()
+                _ => Ok(()),
             });
-            DescribeConfigsResult {
-                error_code: call.code(&topic),
+            if grown.is_ok() && !request.validate_only {
+                self.grow_topic(&topic.name, topic.count);
+            }
+            CreatePartitionsTopicResult {
+                name: topic.name,
+                error_code: call.code(&grown),
                 error_message: None,
-                configs: configs.collect(),
-                resource_type: resource.resource_type,
-                resource_name: resource.resource_name,
             }
         });
-        DescribeConfigsResponse { throttle_time_ms: call.throttle_ms(), results: results.collect() }
+        CreatePartitionsResponse { throttle_time_ms: call.throttle_ms(), results: results.collect() }
     }
 }

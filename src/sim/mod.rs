@@ -10,6 +10,7 @@
 
 pub(crate) mod brokers;
 mod cluster;
+mod configs;
 mod faults;
 mod fetch;
 mod groups;

@@ -57,6 +57,13 @@ impl Release {
             Api::ShareGroupHeartbeat => (1, [-1, -1, -1, 1]),
             Api::ShareFetch | Api::ShareAcknowledge => (1, [-1, -1, -1, 2]),
             Api::DescribeConfigs => (1, [2, 4, 4, 4]),
+            Api::CreatePartitions => (0, [1, 3, 3, 3]),
+            Api::ListGroups => (0, [2, 4, 5, 5]),
+            Api::DeleteGroups => (0, [1, 2, 2, 3]),
+            Api::OffsetDelete => (0, [-1, 0, 0, 0]),
+            Api::ShareGroupDescribe => (1, [-1, -1, -1, 1]),
+            // The rest manage things that are not simulated.
+            _ => (0, [-1; 4]),
         };
         (if self == Self::V4_4 { oldest_since_4_0 } else { 0 })..=newest[self as usize]
     }

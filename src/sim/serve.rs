@@ -184,6 +184,12 @@ impl Cluster {
             Api::DeleteTopics => self.answer(call, frame, Self::delete_topics),
             Api::DeleteRecords => self.answer(call, frame, Self::delete_records),
             Api::DescribeConfigs => self.answer(call, frame, Self::describe_configs),
+            Api::CreatePartitions => self.answer(call, frame, Self::create_partitions),
+            Api::ListGroups => self.answer(call, frame, Self::list_groups),
+            Api::DeleteGroups => self.answer(call, frame, Self::delete_groups),
+            Api::OffsetDelete => self.answer(call, frame, Self::offset_delete),
+            Api::ShareGroupDescribe => self.answer(call, frame, Self::share_group_describe),
+            _ => Served::Close,
         }
     }
 

@@ -19,6 +19,9 @@ use crate::wire::share_acknowledge::{
 use crate::wire::share_fetch::{
     AcquiredRecords, PartitionData, ShareFetchRequest, ShareFetchResponse, ShareFetchableTopicResponse,
 };
+use crate::wire::share_group_describe::{
+    DescribedGroup, Member, ShareGroupDescribeRequest, ShareGroupDescribeResponse,
+};
 use crate::wire::share_group_heartbeat::{
     Assignment, ShareGroupHeartbeatRequest, ShareGroupHeartbeatResponse,
     ShareGroupHeartbeatResponseTopicPartitions,
@@ -92,6 +95,11 @@ impl Slot {
 }
 
 impl ShareGroup {
+    /// `None` if it only has settings.
+    pub fn state(&self) -> Option<&'static str> {
+        (!self.queues.is_empty()).then_some(if self.members.is_empty() { "Empty" } else { "Stable" })
+    }
+
     fn has(&self, name: &str, value: &str) -> bool {
         self.configs.get(name).is_some_and(|set| set == value)
     }
@@ -195,6 +203,27 @@ impl Cluster {
             assignment,
             ..Default::default()
         }
+    }
+
+    /// It gives only the members' ids.
+    pub(super) fn share_group_describe(
+        &mut self,
+        call: &Call,
+        request: ShareGroupDescribeRequest,
+    ) -> ShareGroupDescribeResponse {
+        let groups = request.group_ids.into_iter().map(|group_id| {
+            let group = self.shares.get(&group_id).and_then(|group| Some((group.state()?, &group.members)));
+            let found = self.check_coordinator(call).and(group.ok_or(ErrorCode::GROUP_ID_NOT_FOUND));
+            let ids = found.iter().flat_map(|(_, members)| members.keys().cloned());
+            DescribedGroup {
+                error_code: call.code(&found),
+                group_state: found.map_or("", |(state, _)| state).into(),
+                members: ids.map(|member_id| Member { member_id, ..Default::default() }).collect(),
+                group_id,
+                ..Default::default()
+            }
+        });
+        ShareGroupDescribeResponse { throttle_time_ms: call.throttle_ms(), groups: groups.collect() }
     }
 
     /// A partition's answers count all together or not at all.

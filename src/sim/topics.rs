@@ -10,10 +10,10 @@ use crate::record::{
 };
 
 /// More than this is taken for a mistake, before it takes all the memory.
-const MOST_PARTITIONS: i32 = 100_000;
+pub(super) const MOST_PARTITIONS: i32 = 100_000;
 
 /// The configuration entries that the simulation acts on, with Kafka's defaults.
-const DEFAULT_CONFIGS: [(&str, &str); 3] = [
+pub(super) const DEFAULT_CONFIGS: [(&str, &str); 3] = [
     ("cleanup.policy", "delete"),
     ("max.message.bytes", "1048588"),
     ("message.timestamp.type", "CreateTime"),

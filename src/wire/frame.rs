@@ -28,13 +28,55 @@ impl RequestHeader {
     }
 }
 
-fn is_flexible<R: Request>(version: i16) -> bool {
-    version >= R::API.first_flexible_version()
+/// What decides the form of the two headers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Preamble {
+    pub api_key: i16,
+    pub version: i16,
+    pub is_flexible: bool,
 }
 
-/// An ApiVersions response must be readable before versions are agreed, so its header has no tags.
-fn response_header_is_flexible<R: Request>(version: i16) -> bool {
-    is_flexible::<R>(version) && R::API != Api::ApiVersions
+impl Preamble {
+    fn of<R: Request>(version: i16) -> Self {
+        Self { api_key: R::API as i16, version, is_flexible: version >= R::API.first_flexible_version() }
+    }
+
+    /// An ApiVersions response must be readable before versions are agreed, so its header has no tags.
+    fn response_has_tags(self) -> bool {
+        self.is_flexible && self.api_key != Api::ApiVersions as i16
+    }
+
+    fn begin_request(self, correlation_id: i32, client_id: &str) -> Writer {
+        let mut w = Writer::framed(self.version);
+        w.put(&self.api_key);
+        w.put(&self.version);
+        w.put(&correlation_id);
+        w.length(Some(client_id.len()), true);
+        w.raw(client_id.as_bytes());
+        w.flexible = self.is_flexible;
+        w.no_tags();
+        w
+    }
+
+    fn begin_response(self, frame: &Bytes, correlation_id: i32) -> Result<Reader<'_>, Malformed> {
+        let mut r = Reader::new(frame, self.version, self.response_has_tags());
+        if r.get::<i32>()? != correlation_id {
+            return Err(Malformed::Invalid("it does not answer the request that was sent"));
+        }
+        r.skip_tags()?;
+        r.flexible = self.is_flexible;
+        Ok(r)
+    }
+
+    pub fn wrap_request(self, body: &Bytes, correlation_id: i32, client_id: &str) -> Vec<Bytes> {
+        let mut w = self.begin_request(correlation_id, client_id);
+        w.share(body);
+        w.into_frame()
+    }
+
+    pub fn unwrap_response(self, frame: &Bytes, correlation_id: i32) -> Result<Bytes, Malformed> {
+        Ok(self.begin_response(frame, correlation_id)?.into_rest())
+    }
 }
 
 pub fn encode_request<R: Request>(
@@ -43,14 +85,7 @@ pub fn encode_request<R: Request>(
     correlation_id: i32,
     client_id: &str,
 ) -> Vec<Bytes> {
-    let mut w = Writer::framed(version);
-    w.put(&(R::API as i16));
-    w.put(&version);
-    w.put(&correlation_id);
-    w.length(Some(client_id.len()), true);
-    w.raw(client_id.as_bytes());
-    w.flexible = is_flexible::<R>(version);
-    w.no_tags();
+    let mut w = Preamble::of::<R>(version).begin_request(correlation_id, client_id);
     w.put(request);
     w.into_frame()
 }
@@ -58,17 +93,17 @@ pub fn encode_request<R: Request>(
 pub fn decode_request<R: Request>(frame: &Bytes) -> Result<R, Malformed> {
     let mut r = Reader::new(frame, 0, false);
     r.version = RequestHeader::read(&mut r)?.version;
-    r.flexible = is_flexible::<R>(r.version);
+    r.flexible = Preamble::of::<R>(r.version).is_flexible;
     r.skip_tags()?;
     r.get()
 }
 
 pub fn encode_response<R: Request>(response: &R::Response, version: i16, correlation_id: i32) -> Vec<Bytes> {
-    let mut w = Writer::framed(version);
+    let (mut w, preamble) = (Writer::framed(version), Preamble::of::<R>(version));
     w.put(&correlation_id);
-    w.flexible = response_header_is_flexible::<R>(version);
+    w.flexible = preamble.response_has_tags();
     w.no_tags();
-    w.flexible = is_flexible::<R>(version);
+    w.flexible = preamble.is_flexible;
     w.put(response);
     w.into_frame()
 }
@@ -79,11 +114,5 @@ pub fn decode_response<R: Request>(
     version: i16,
     correlation_id: i32,
 ) -> Result<R::Response, Malformed> {
-    let mut r = Reader::new(frame, version, response_header_is_flexible::<R>(version));
-    if r.get::<i32>()? != correlation_id {
-        return Err(Malformed::Invalid("it does not answer the request that was sent"));
-    }
-    r.skip_tags()?;
-    r.flexible = is_flexible::<R>(version);
-    r.get()
+    Preamble::of::<R>(version).begin_response(frame, correlation_id)?.get()
 }

@@ -11,6 +11,7 @@ mod reader;
 mod types;
 mod writer;
 
+pub(crate) use frame::Preamble;
 pub use frame::{RequestHeader, decode_request, decode_response, encode_request, encode_response};
 pub use generated::*;
 pub use reader::Reader;

@@ -37,6 +37,10 @@ impl<'a> Reader<'a> {
         self.take(length).map(|bytes| self.frame.slice_ref(bytes))
     }
 
+    pub(super) fn into_rest(self) -> Bytes {
+        self.frame.slice_ref(self.rest)
+    }
+
     pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N], Malformed> {
         let (array, rest) = self.rest.split_first_chunk().ok_or(Malformed::Truncated)?;
         self.rest = rest;

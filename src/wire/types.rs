@@ -25,6 +25,8 @@ fixed_width! {
     i16: i16, i16::from, i16::from;
     i32: i32, i32::from, i32::from;
     i64: i64, i64::from, i64::from;
+    u16: u16, u16::from, u16::from;
+    f64: f64, f64::from, f64::from;
     bool: u8, u8::from, |byte| byte != 0;
     ErrorCode: i16, |code| code.0, ErrorCode;
     Uuid: u128, |id| id.0, Uuid;

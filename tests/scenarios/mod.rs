@@ -3,6 +3,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+pub mod admin;
 pub mod certificates;
 pub mod consuming;
 pub mod groups;
@@ -58,6 +59,7 @@ macro_rules! scenario_tests {
             groups::two_members_of_one_client_share_and_hand_over_with_no_repeat
             groups::a_run_loop_keeps_key_order_buries_bad_records_and_commits_at_its_stop
             transactions::a_second_producer_with_the_same_id_fences_the_first
+            admin::each_topic_has_its_own_result_and_a_group_is_moved_only_while_empty
             topics::topics_are_created_described_listed_and_deleted
             topics::a_missing_topic_fails_by_name_within_five_seconds
             topics::a_missing_topic_is_created_or_awaited_only_on_request

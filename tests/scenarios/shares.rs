@@ -16,11 +16,8 @@ pub async fn all(bed: &Bed) {
 
 /// Makes the group start at the beginning.
 pub async fn configure(bed: &Bed, client: &Client, group: &str, more: &[(&str, &str)]) {
-    let entries = [("share.auto.offset.reset", "earliest")]
-        .iter()
-        .chain(more)
-        .map(|(name, value)| (*name, Some(*value)));
-    client.set_configs(ConfigResource::Group(group.into()), entries).await.unwrap();
+    let entries = [("share.auto.offset.reset", "earliest")].iter().chain(more).copied();
+    client.admin().set_configs(ConfigResource::Group(group.into()), entries).await.unwrap();
     (bed.sleep)(Duration::from_millis(300)).await;
 }
 

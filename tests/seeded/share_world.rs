@@ -42,10 +42,7 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, rng: &mut Rng) -> Tally
         ("share.record.lock.duration.ms", one_of(&["2000", "10000"], rng)),
     ];
     let admin = sim.connect(log_in(sim.config(), sim, rng)).await.unwrap();
-    admin
-        .set_configs(ConfigResource::Group(GROUP.into()), settings.map(|(name, value)| (name, Some(value))))
-        .await
-        .unwrap();
+    admin.admin().set_configs(ConfigResource::Group(GROUP.into()), settings).await.unwrap();
     for _ in 0..rng.usize(1..=3) {
         let (own, own_rng) = (world.clone(), rng.fork());
         if world.is_calm {

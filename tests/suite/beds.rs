@@ -45,6 +45,11 @@ mod simulated {
     }
 
     #[test]
+    fn settings_change_and_offsets_are_deleted() {
+        simulate(0, Release::default(), 100, crate::scenarios::admin::all);
+    }
+
+    #[test]
     fn share_groups_work() {
         simulate(0, Release::default(), 100, crate::scenarios::shares::all);
     }

@@ -10,6 +10,7 @@ mod scenarios;
 #[allow(dead_code, reason = "part of it is for real Kafka")]
 mod seeded;
 
+mod admin;
 mod assignors;
 mod batches;
 mod beds;
@@ -21,6 +22,7 @@ mod idempotence;
 mod locks;
 mod message_sets;
 mod metadata;
+mod observing;
 mod offsets;
 mod producer;
 mod properties;

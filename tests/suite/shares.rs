@@ -9,8 +9,8 @@ use crate::scenarios::shares::deliveries;
 /// Each partition, on a broker of its own, has two records.
 async fn consumer(rig: &Rig) -> ShareConsumer {
     (0..3).for_each(|partition| rig.append((TOPIC, partition), 0..2));
-    let earliest = [("share.auto.offset.reset", Some("earliest"))];
-    rig.client.set_configs(ConfigResource::Group(GROUP.into()), earliest).await.unwrap();
+    let earliest = [("share.auto.offset.reset", "earliest")];
+    rig.client.admin().set_configs(ConfigResource::Group(GROUP.into()), earliest).await.unwrap();
     rig.client.share_consumer(GROUP).subscribe([TOPIC]).await.unwrap()
 }
 

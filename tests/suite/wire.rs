@@ -117,6 +117,35 @@ fn another_codec_agrees_on_every_message() {
         ShareGroupHeartbeat share_group_heartbeat ShareGroupHeartbeatRequest ShareGroupHeartbeatResponse
         ShareFetch share_fetch ShareFetchRequest ShareFetchResponse
         ShareAcknowledge share_acknowledge ShareAcknowledgeRequest ShareAcknowledgeResponse
+        ListGroups list_groups ListGroupsRequest ListGroupsResponse
+        DescribeAcls describe_acls DescribeAclsRequest DescribeAclsResponse
+        CreateAcls create_acls CreateAclsRequest CreateAclsResponse
+        DeleteAcls delete_acls DeleteAclsRequest DeleteAclsResponse
+        WriteTxnMarkers write_txn_markers WriteTxnMarkersRequest WriteTxnMarkersResponse
+        DescribeLogDirs describe_log_dirs DescribeLogDirsRequest DescribeLogDirsResponse
+        CreatePartitions create_partitions CreatePartitionsRequest CreatePartitionsResponse
+        CreateDelegationToken create_delegation_token CreateDelegationTokenRequest CreateDelegationTokenResponse
+        RenewDelegationToken renew_delegation_token RenewDelegationTokenRequest RenewDelegationTokenResponse
+        ExpireDelegationToken expire_delegation_token ExpireDelegationTokenRequest ExpireDelegationTokenResponse
+        DescribeDelegationToken describe_delegation_token DescribeDelegationTokenRequest DescribeDelegationTokenResponse
+        DeleteGroups delete_groups DeleteGroupsRequest DeleteGroupsResponse
+        ElectLeaders elect_leaders ElectLeadersRequest ElectLeadersResponse
+        AlterPartitionReassignments alter_partition_reassignments AlterPartitionReassignmentsRequest AlterPartitionReassignmentsResponse
+        ListPartitionReassignments list_partition_reassignments ListPartitionReassignmentsRequest ListPartitionReassignmentsResponse
+        OffsetDelete offset_delete OffsetDeleteRequest OffsetDeleteResponse
+        DescribeClientQuotas describe_client_quotas DescribeClientQuotasRequest DescribeClientQuotasResponse
+        AlterClientQuotas alter_client_quotas AlterClientQuotasRequest AlterClientQuotasResponse
+        DescribeUserScramCredentials describe_user_scram_credentials DescribeUserScramCredentialsRequest DescribeUserScramCredentialsResponse
+        AlterUserScramCredentials alter_user_scram_credentials AlterUserScramCredentialsRequest AlterUserScramCredentialsResponse
+        DescribeQuorum describe_quorum DescribeQuorumRequest DescribeQuorumResponse
+        DescribeProducers describe_producers DescribeProducersRequest DescribeProducersResponse
+        DescribeTransactions describe_transactions DescribeTransactionsRequest DescribeTransactionsResponse
+        ListTransactions list_transactions ListTransactionsRequest ListTransactionsResponse
+        ShareGroupDescribe share_group_describe ShareGroupDescribeRequest ShareGroupDescribeResponse
+        StreamsGroupDescribe streams_group_describe StreamsGroupDescribeRequest StreamsGroupDescribeResponse
+        DescribeShareGroupOffsets describe_share_group_offsets DescribeShareGroupOffsetsRequest DescribeShareGroupOffsetsResponse
+        AlterShareGroupOffsets alter_share_group_offsets AlterShareGroupOffsetsRequest AlterShareGroupOffsetsResponse
+        DeleteShareGroupOffsets delete_share_group_offsets DeleteShareGroupOffsetsRequest DeleteShareGroupOffsetsResponse
     }
 }
 

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use super::breather::Breather;
 use super::calls::Caller;
 use super::{Command, Fate, Remedy, Told, Transaction, TransactionError, TransactionalProducer};
 use crate::base::{Branch, Error, ErrorCode, GroupOffsets, Instant, Outcome, Pending};
@@ -29,6 +30,7 @@ use crate::produce::{Key, Producer, Sender};
 use crate::record::Stamp;
 
 pub(in crate::produce) struct Transactor {
+    pub breather: Breather,
     caller: Caller,
     stage: Stage,
     starting: Option<(Producer, Told<TransactionalProducer>)>,
@@ -75,7 +77,15 @@ impl Transactor {
     pub fn new(id: Arc<str>, timeout: Duration) -> Self {
         let (is_v2, attempts, starting, beginning, current, commands) = Default::default();
         let caller = Caller { id, timeout, is_v2, stamp: Stamp::NONE, attempts, purpose: Purpose::Control };
-        Self { caller, stage: Stage::New, starting, beginning, current, commands }
+        Self {
+            breather: Breather::default(),
+            caller,
+            stage: Stage::New,
+            starting,
+            beginning,
+            current,
+            commands,
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -108,7 +118,8 @@ impl Transactor {
     }
 
     /// Says that a batch has been sent.
-    pub fn note_work(&mut self) {
+    pub fn note_work(&mut self, now: Instant) {
+        self.breather.note_sent(now);
         self.current.iter_mut().for_each(|current| current.has_work = true);
     }
 
@@ -118,6 +129,7 @@ impl Transactor {
         (current.must_bump, current.has_work) =
             (current.must_bump || leaves_gap, current.has_work || leaves_gap);
         if current.commits != Some(false) {
+            tracing::warn!(id = &*self.caller.id, %error, "a transaction must be aborted");
             _ = current.fate.cause.set(error);
             current.commits = Some(false);
         }
@@ -338,6 +350,10 @@ impl Sender {
         self.pass_on_spoiler(&mut transactor);
         self.enlist_partitions(&mut transactor, router);
         while let Some(stage) = transactor.advance(self.ledger.is_empty(), cluster, router) {
+            match stage {
+                Stage::Ending(_) if transactor.is_v2() => transactor.breather.note_ending(now),
+                _ => transactor.breather.note_ended(now),
+            }
             transactor.stage = stage;
         }
         self.answer_beginners(&mut transactor);

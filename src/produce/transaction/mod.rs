@@ -1,5 +1,6 @@
 //! Transactions: the handles here, and the engine's side in [`machine`].
 
+mod breather;
 mod calls;
 mod error;
 mod machine;

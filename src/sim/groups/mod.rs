@@ -2,6 +2,7 @@
 
 mod classic;
 mod describe;
+mod manage;
 mod offsets;
 mod server_side;
 mod transactional;

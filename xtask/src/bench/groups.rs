@@ -12,12 +12,6 @@ use super::rows::ROWS;
 use super::trial::Bench;
 use crate::members::{self, Crowd};
 
-/// Each row's name, and its function, which returns whether the goal is met.
-pub const GROUP_ROWS: [(&str, Measure); 2] =
-    [("group-interfaces", interfaces), ("group-rebalance", rebalance)];
-
-type Measure = fn(&Bench, usize) -> Result<bool>;
-
 /// An interface that lends its records may take this many times the CPU of a consumer with no group.
 const INTERFACE_GOAL: f64 = 1.25;
 const LENDING: [&str; 7] =
@@ -27,7 +21,7 @@ const OWNING: [&str; 2] = ["into_stream", "by_key"];
 const CLIENTS: [&str; 4] = ["ours", "librdkafka", "java", "franz-go"];
 const KILL_GOAL_MS: f64 = 15_000.0;
 
-fn interfaces(bench: &Bench, rounds: usize) -> Result<bool> {
+pub fn interfaces(bench: &Bench, rounds: usize) -> Result<bool> {
     let topic =
         bench.prepare(ROWS.iter().find(|row| row.name == "consume-100").context("its row is gone")?)?;
     let client = Client { name: "ours", kind: Kind::Ours, command: vec![rust_program("interfaces").into()] };
@@ -50,7 +44,7 @@ fn interfaces(bench: &Bench, rounds: usize) -> Result<bool> {
     Ok(met)
 }
 
-fn rebalance(bench: &Bench, rounds: usize) -> Result<bool> {
+pub fn rebalance(bench: &Bench, rounds: usize) -> Result<bool> {
     let (brokers, mut met) = (bench.bootstrap(), true);
     println!("\ngroup-rebalance, in ms           first record  one joins  one leaves");
     for style in ["range", "cooperative-sticky", "consumer"] {

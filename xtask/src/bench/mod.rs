@@ -7,6 +7,7 @@
 //! end offsets, and every consumer checks its own totals.
 
 mod clients;
+mod command;
 mod groups;
 mod report;
 mod rows;
@@ -16,10 +17,18 @@ mod trial;
 use anyhow::{Result, bail, ensure};
 
 use self::clients::{Client, Kind};
-use self::groups::GROUP_ROWS;
 use self::report::Standing;
 use self::rows::{ROWS, Row};
 use self::trial::Bench;
+
+/// The rows that are measured in ways of their own. Each function returns whether its goal is met.
+const OTHER_ROWS: [(&str, Measure); 3] = [
+    ("group-interfaces", groups::interfaces),
+    ("group-rebalance", groups::rebalance),
+    ("ksio", command::measure),
+];
+
+type Measure = fn(&Bench, usize) -> Result<bool>;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,7 +47,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let names =
-        || ROWS.iter().map(|row| row.name).chain(GROUP_ROWS.map(|(name, _)| name)).collect::<Vec<_>>();
+        || ROWS.iter().map(|row| row.name).chain(OTHER_ROWS.map(|(name, _)| name)).collect::<Vec<_>>();
     if let Some(unknown) = options.rows.iter().find(|name| !names().contains(&name.as_str())) {
         bail!("there is no row {unknown:?}; the rows are {}", names().join(", "));
     }
@@ -55,7 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
             short.push(row.name);
         }
     }
-    for (name, measure) in GROUP_ROWS.into_iter().filter(|(name, _)| is_wanted(name)) {
+    for (name, measure) in OTHER_ROWS.into_iter().filter(|(name, _)| is_wanted(name)) {
         if !measure(&bench, options.rounds)? {
             short.push(name);
         }

@@ -3,7 +3,7 @@
 pub struct Row {
     pub name: &'static str,
     /// `produce`, `paced` (10,000 a second), `ping` (each send awaited) `transact-N` (N records to a
-    /// transaction), `consume` or `share`.
+    /// transaction), `consume`, `share`, or `keep` for a topic that starts empty and keeps what it gets.
     pub mode: &'static str,
     pub records: usize,
     pub size: usize,

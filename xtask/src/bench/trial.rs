@@ -31,7 +31,7 @@ pub struct Bench {
 pub struct Topic<'a> {
     bench: &'a Bench,
     row: &'a Row,
-    name: String,
+    pub name: String,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +72,7 @@ impl Bench {
         let topic = Topic { bench: self, row, name: format!("{}-{}", row.name, fastrand::u32(..)) };
         let mut create = topic.tool("--create");
         create.args(["--partitions", &row.partitions.to_string()]);
-        if !row.reads() {
+        if !row.reads() && row.mode != "keep" {
             create.args(
                 ["retention.bytes=1", "retention.ms=20000", "segment.bytes=16777216"]
                     .map(|config| format!("--config={config}")),
@@ -174,7 +174,7 @@ impl Topic<'_> {
     }
 
     /// The sum of the end offsets, by a client that is not being timed.
-    fn stored(&self) -> Result<usize> {
+    pub fn stored(&self) -> Result<usize> {
         let queries = (0..self.row.partitions).map(|partition| format!("-t{}:{partition}:-1", self.name));
         let listing =
             output(Command::new("kcat").args(["-Q", "-b", &self.bench.cluster.bootstrap()]).args(queries))?;
@@ -182,7 +182,7 @@ impl Topic<'_> {
     }
 }
 
-fn numbers<const N: usize>(text: &str) -> Result<[f64; N]> {
+pub fn numbers<const N: usize>(text: &str) -> Result<[f64; N]> {
     let numbers = text.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>();
     numbers
         .ok()

@@ -66,6 +66,22 @@ impl TryFrom<String> for Versions {
     }
 }
 
+impl Message {
+    /// Renames the structures whose names `other` uses too, since the two share a file.
+    pub fn keep_apart_from(&mut self, other: &Self) {
+        fn has(fields: &[Field], kind: &str) -> bool {
+            fields.iter().any(|field| field.kind == kind || has(&field.fields, kind))
+        }
+        fn rename(fields: &mut [Field], others: &[Field]) {
+            for field in fields.iter_mut().filter(|field| !field.fields.is_empty()) {
+                field.kind += if has(others, &field.kind) { "Result" } else { "" };
+                rename(&mut field.fields, others);
+            }
+        }
+        rename(&mut self.fields, &other.fields);
+    }
+}
+
 /// The definitions of one release.
 pub struct Definitions(PathBuf);
 
@@ -85,8 +101,12 @@ impl Definitions {
     pub fn read_merged(&self, name: &str, older: &Self) -> Result<Message> {
         let mut message = self.read(name)?;
         message.valid_versions.last -= i16::from(message.latest_version_unstable);
-        // Version 0 of the share groups' requests was a preview, which no release since has taken.
-        let old = if name.starts_with("Share") { self.read(name)? } else { older.read(name)? };
+        // The older release lacks these, or has only a preview that no release since has taken.
+        let old = if name.contains("Share") || name.contains("Streams") {
+            self.read(name)?
+        } else {
+            older.read(name)?
+        };
         restore(&mut message.fields, &old.fields, message.valid_versions.first);
         if name.ends_with("Request") {
             segment_records(&mut message.fields);

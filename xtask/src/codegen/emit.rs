@@ -61,7 +61,7 @@ fn structure(out: &mut String, name: &str, fields: &[Field]) -> Result<()> {
     }
     let (mut members, mut defaults, mut derives_default) = (String::new(), String::new(), true);
     for field in fields {
-        let (member, default) = (field.name.to_snake_case(), default(field));
+        let (member, default) = (identifier(field), default(field));
         members += &format!("pub {member}: {},", rust_type(field)?);
         derives_default &= default.is_none();
         defaults += &format!("{member}: {},", default.as_deref().unwrap_or("Default::default()"));
@@ -85,7 +85,7 @@ fn structure(out: &mut String, name: &str, fields: &[Field]) -> Result<()> {
 fn encode(fields: &[Field]) -> String {
     let (mut plain, mut tagged) = (String::new(), String::new());
     for field in fields {
-        let (member, present) = (field.name.to_snake_case(), condition("w", field.versions));
+        let (member, present) = (identifier(field), condition("w", field.versions));
         match field.tag {
             None => plain += &guarded(present, format!("w.put(&self.{member});")),
             Some(tag) => {
@@ -106,7 +106,7 @@ fn decode(fields: &[Field]) -> String {
     let (mut plain, mut tagged) = (String::new(), String::new());
     for field in fields {
         let (read, present) =
-            (format!("it.{} = r.get()?", field.name.to_snake_case()), condition("r", field.versions));
+            (format!("it.{} = r.get()?", identifier(field)), condition("r", field.versions));
         match (field.tag, present) {
             (None, present) => plain += &guarded(present, read + ";"),
             (Some(tag), None) => tagged += &format!("{tag} => {read},"),
@@ -121,6 +121,10 @@ fn decode(fields: &[Field]) -> String {
     format!(
         "fn decode(r: &mut Reader<'_>) -> Result<Self, Malformed> {{ let mut it = Self::default(); {plain} {tags} Ok(it) }}"
     )
+}
+
+fn identifier(field: &Field) -> String {
+    if field.name == "Match" { "r#match".into() } else { field.name.to_snake_case() }
 }
 
 fn condition(codec: &str, Versions { first, last }: Versions) -> Option<String> {
@@ -142,6 +146,8 @@ fn rust_type(field: &Field) -> Result<String> {
         "bool" => "bool",
         "int8" => "i8",
         "int16" => "i16",
+        "uint16" => "u16",
+        "float64" => "f64",
         "int32" => "i32",
         "int64" => "i64",
         "uuid" => "Uuid",

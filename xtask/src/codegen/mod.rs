@@ -45,6 +45,35 @@ const APIS: &[&str] = &[
     "ShareGroupHeartbeat",
     "ShareFetch",
     "ShareAcknowledge",
+    "ListGroups",
+    "DescribeAcls",
+    "CreateAcls",
+    "DeleteAcls",
+    "WriteTxnMarkers",
+    "DescribeLogDirs",
+    "CreatePartitions",
+    "CreateDelegationToken",
+    "RenewDelegationToken",
+    "ExpireDelegationToken",
+    "DescribeDelegationToken",
+    "DeleteGroups",
+    "ElectLeaders",
+    "AlterPartitionReassignments",
+    "ListPartitionReassignments",
+    "OffsetDelete",
+    "DescribeClientQuotas",
+    "AlterClientQuotas",
+    "DescribeUserScramCredentials",
+    "AlterUserScramCredentials",
+    "DescribeQuorum",
+    "DescribeProducers",
+    "DescribeTransactions",
+    "ListTransactions",
+    "ShareGroupDescribe",
+    "StreamsGroupDescribe",
+    "DescribeShareGroupOffsets",
+    "AlterShareGroupOffsets",
+    "DeleteShareGroupOffsets",
 ];
 
 /// The last release that defines the versions and fields which 4.0 dropped.
@@ -58,7 +87,8 @@ pub fn generate() -> Result<()> {
     let mut requests = Vec::new();
     for api in APIS {
         let read = |kind| newest.read_merged(&format!("{api}{kind}"), &older);
-        let (request, response) = (read("Request")?, read("Response")?);
+        let (request, mut response) = (read("Request")?, read("Response")?);
+        response.keep_apart_from(&request);
         fs::write(folder.join(format!("{}.rs", api.to_snake_case())), emit::api(api, &request, &response)?)?;
         requests.push((*api, request));
     }

@@ -266,7 +266,13 @@ fn ksio_copies_offsets_through_every_store_and_refuses_while_members_live() {
         };
         assert_says(migrate("kafka", zookeeper, &[]).unwrap_err(), &["has no offsets in Kafka"]);
         append(&client, &name, 1, 0..9).await;
-        client.set_group_offsets(&name, [((&name, 1), 5), ((&name, 0), 0)]).await.unwrap();
+        client
+            .admin()
+            .set_group_offsets(&name, [((&name, 1), 5), ((&name, 0), 0)])
+            .await
+            .unwrap()
+            .all()
+            .unwrap();
         assert_says(migrate("kafka", zookeeper, &["--dry-run"]).unwrap(), &["-        5", "would copy 2"]);
         assert_says(migrate(zookeeper, consul, &[]).unwrap_err(), &["has no offsets in ZooKeeper"]);
         assert_says(
@@ -277,8 +283,8 @@ fn ksio_copies_offsets_through_every_store_and_refuses_while_members_live() {
         let copy = format!("{name}-copy");
         migrate(consul, "kafka", &["--to-group", &copy]).unwrap();
         assert_eq!(
-            client.group_offsets(&copy, [(&name, 1), (&name, 0)]).await.unwrap(),
-            [Some(5.into()), Some(0.into())]
+            Vec::from_iter(client.admin().list_group_offsets(&copy).await.unwrap().into_values()),
+            [0.into(), 5.into()]
         );
 
         let builder = || client.consumer().group(&name);
@@ -297,16 +303,16 @@ fn ksio_copies_offsets_through_every_store_and_refuses_while_members_live() {
             assert_says(migrate(zookeeper, consul, &[]).unwrap_err(), &["1 live member", place]);
             if place == "in Kafka" {
                 assert_eq!(
-                    client.describe_group(&name).await.unwrap().unwrap().members[0].assignment.len(),
+                    client.admin().describe_group(&name).await.unwrap().unwrap().members[0].assignment.len(),
                     2
                 );
                 assert_says(
-                    client.set_group_offsets(&name, [((&name, 1), 0)]).await.unwrap_err(),
-                    &["live members"],
+                    client.admin().set_group_offsets(&name, [((&name, 1), 0)]).await.unwrap_err(),
+                    &["1 live member"],
                 );
             }
             member.close().await.unwrap();
         }
-        assert_eq!(client.describe_group(unique_name()).await.unwrap(), None);
+        assert_eq!(client.admin().describe_group(unique_name()).await.unwrap(), None);
     });
 }

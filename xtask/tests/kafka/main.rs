@@ -7,6 +7,7 @@ mod scenarios;
 #[allow(dead_code, reason = "part of it is for the simulator")]
 mod seeded;
 
+mod admin;
 mod coordination;
 mod embedded;
 mod groups;
@@ -14,6 +15,7 @@ mod interop;
 mod kerberos;
 mod others;
 mod own_cluster;
+mod own_cluster_admin;
 mod own_cluster_faults;
 mod own_cluster_old_brokers;
 mod own_cluster_security;

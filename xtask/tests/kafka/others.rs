@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use kafka_sansio::wire::{Request, decode_response, encode_request};
 use xtask::release::{NEWEST, Release};
 
+use crate::scenarios::Bed;
+
 pub fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();
@@ -19,6 +21,16 @@ pub fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
 pub fn java(arguments: &[&str], input: &str) -> String {
     String::from_utf8(pipe(Release::get(NEWEST).unwrap().tool("Interop").args(arguments), input.as_bytes()))
         .unwrap()
+}
+
+/// Runs one of Kafka's own tools, and gives what it prints with one space between words.
+pub fn kafka_tool(bed: &Bed, class: &str, arguments: &str) -> String {
+    let mut tool = Release::get(NEWEST).unwrap().tool(&format!("org.apache.kafka.tools.{class}"));
+    words(pipe(tool.args(["--bootstrap-server", &bed.bootstrap]).args(arguments.split(' ')), b""))
+}
+
+pub fn words(printed: Vec<u8>) -> String {
+    Vec::from_iter(String::from_utf8(printed).unwrap().split_whitespace()).join(" ")
 }
 
 /// Runs librdkafka, as `kcat`.

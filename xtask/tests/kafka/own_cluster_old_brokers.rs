@@ -148,7 +148,7 @@ async fn all_in_zookeeper(client: &Client, brokers: &str) {
     }
     member.close().await.unwrap();
     assert_eq!(
-        (zookeeper.members("z").await.unwrap(), client.describe_group("z").await.unwrap()),
+        (zookeeper.members("z").await.unwrap(), client.admin().describe_group("z").await.unwrap()),
         (vec![], None)
     );
     let topics = Some(vec![OffsetFetchRequestTopic { name: "gzip".into(), partition_indexes: vec![0] }]);

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use futures_util::future::{join, join_all};
+use kafka_sansio::admin::{NewToken, ScramCredential, ScramMechanism};
 use kafka_sansio::sasl::Oidc;
 use kafka_sansio::tokio::connect;
 use kafka_sansio::{Client, ClientEvent, Config, Message, NewTopic, Properties, Sasl, Socks5, Tls};
@@ -17,12 +18,13 @@ use xtask::members::Process;
 use xtask::release::{NEWEST, Release};
 
 use crate::kerberos::Realm;
-use crate::others::{pipe, program};
+use crate::others::{kafka_tool, pipe, program};
 use crate::own_cluster::with_cluster;
+use crate::scenarios::admin::{self, until};
 use crate::scenarios::certificates::Authority;
 use crate::scenarios::hosts::Host;
 use crate::scenarios::identity_provider::IdentityProvider;
-use crate::scenarios::{assert_says, numbers, take, unique_name, values};
+use crate::scenarios::{Bed, assert_says, numbers, take, unique_name, values};
 
 const PLAINTEXT: &str = "127.0.0.1:29092";
 const MUTUAL: &str = "localhost:29094";
@@ -80,8 +82,9 @@ fn every_way_to_connect_works_and_each_failure_is_named() {
     ];
     files.iter().for_each(|(name, pem)| fs::write(folder.join(format!("{name}.pem")), pem).unwrap());
     let (realm, tls) = (Realm::start(&folder, 29088), Tls::from_ca_pem(authority.pem()).unwrap());
-    with_cluster(1, &listeners(&folder), async |_, _| {
+    with_cluster(1, &listeners(&folder), async |_, bed| {
         sasl(&authority, &tls).await;
+        credentials_and_tokens(bed, &tls).await;
         own_rustls_configuration(&authority).await;
         client_certificates(&authority, &tls, &folder).await;
         files_of_other_clients(&folder).await;
@@ -118,6 +121,48 @@ fn unsigned_token() -> String {
     let now = UNIX_EPOCH.elapsed().unwrap().as_secs();
     let claims = format!(r#"{{"sub": "ada", "iat": {}, "exp": {}}}"#, now - 1, now + 6);
     format!("{}.{}.", BASE64.encode(r#"{"alg": "none"}"#), BASE64.encode(claims))
+}
+
+async fn credentials_and_tokens(bed: &Bed, tls: &Tls) {
+    let log_in = |sasl| connect(Config::new(SASL_SSL).tls(tls.clone()).sasl(sasl));
+    let admin = log_in(Sasl::plain("ada", "s3cret")).await.unwrap().admin();
+    let mut credentials =
+        [ScramMechanism::Sha256, ScramMechanism::Sha512].map(|it| ScramCredential::new("bob", it));
+    credentials[1].iterations = 5000;
+    admin::values(admin.set_scram_credentials(credentials.clone().map(|it| (it, "pä55"))).await);
+    let of_bob = async || {
+        Vec::from_iter(
+            admin.describe_scram_credentials().await.unwrap().into_iter().filter(|it| it.user == "bob"),
+        )
+    };
+    until(bed, credentials.to_vec(), &of_bob).await;
+    let theirs = kafka_tool(bed, "ConfigCommand", "--describe --user bob");
+    assert_says(theirs, &["SCRAM-SHA-256=iterations=4096", "SCRAM-SHA-512=iterations=5000"]);
+    log_in(Sasl::scram_sha_256("bob", "pä55")).await.unwrap();
+    log_in(Sasl::scram_sha_512("bob", "pä55")).await.unwrap();
+    admin::values(admin.delete_scram_credentials(credentials).await);
+    until(bed, Vec::new(), &of_bob).await;
+
+    let (hour, renewers) = (Duration::from_secs(3600), vec!["User:ada".into()]);
+    let token = admin
+        .create_token(NewToken { owner: Some("User:bob".into()), renewers, lifetime: Some(hour) })
+        .await
+        .unwrap();
+    assert_eq!((&*token.owner, token.ends_at - token.issued_at), ("User:bob", 3_600_000));
+    assert!(!format!("{token:?}").contains("hmac"));
+    let described = async || admin.describe_tokens().await.unwrap().into_iter().find(|it| it.id == token.id);
+    until(bed, Some(token.clone()), &described).await;
+    log_in(token.sasl()).await.unwrap();
+    assert!(
+        (60_000..3_000_000)
+            .contains(&(admin.renew_token(token.hmac(), Some(hour / 60)).await.unwrap() - token.issued_at))
+    );
+    admin.expire_token(token.hmac(), None).await.unwrap();
+    until(bed, None, &described).await;
+    assert_says(
+        bed.client().await.admin().create_token(NewToken::default()).await.unwrap_err(),
+        &["may not manage"],
+    );
 }
 
 async fn sasl(authority: &Authority, tls: &Tls) {

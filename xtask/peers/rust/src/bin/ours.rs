@@ -125,8 +125,8 @@ async fn consume(client: &Client, job: &Job) {
 
 async fn share(client: &Client, job: &Job) {
     let (group, mut seen) = (peers::unix_micros().to_string(), Seen::default());
-    let earliest = [("share.auto.offset.reset", Some("earliest"))];
-    client.set_configs(ConfigResource::Group(group.clone()), earliest).await.unwrap();
+    let earliest = [("share.auto.offset.reset", "earliest")];
+    client.admin().set_configs(ConfigResource::Group(group.clone()), earliest).await.unwrap();
     tokio::time::sleep(Duration::from_millis(200)).await;
     let mut consumer = client.share_consumer(group).subscribe([&job.topic]).await.unwrap();
     while seen.records < job.records {
