@@ -311,7 +311,7 @@ fn ctrl_c_sends_what_is_queued_and_ends_a_reader_cleanly() {
         (spawn(&format!("consume -t a -b {brokers}")), writer.stdin.take().unwrap());
     input.write_all(b"0\n1\n2\n").unwrap();
     assert_eq!(first_line(&mut reader), "0");
-    [&reader, &writer].map(interrupt);
+    [&reader, &writer].into_iter().for_each(interrupt);
     assert_eq!([reader, writer].map(|mut child| child.wait().unwrap().code()), [Some(0), Some(1)]);
     assert_eq!(broker.cluster(|cluster| cluster.records(("a", 0))).len(), 3);
 }

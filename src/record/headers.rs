@@ -32,7 +32,7 @@ pub struct Headers<'a> {
 #[derive(Clone)]
 enum Encoded<'a> {
     Borrowed(&'a [u8]),
-    Owned(SmallVec<[u8; INLINE_BYTES]>),
+    Owned(SmallVec<u8, INLINE_BYTES>),
 }
 
 /// One header.
@@ -130,7 +130,7 @@ impl<'a> Headers<'a> {
 
     fn append(&mut self, Header { name, value }: Header<'_>) {
         if let Encoded::Borrowed(bytes) = self.encoded {
-            self.encoded = Encoded::Owned(SmallVec::from_slice(bytes));
+            self.encoded = Encoded::Owned(SmallVec::from(bytes));
         }
         if let Encoded::Owned(bytes) = &mut self.encoded {
             let start = bytes.len();
@@ -144,9 +144,9 @@ impl<'a> Headers<'a> {
 }
 
 impl Encoded<'_> {
-    fn into_owned(self) -> SmallVec<[u8; INLINE_BYTES]> {
+    fn into_owned(self) -> SmallVec<u8, INLINE_BYTES> {
         match self {
-            Self::Borrowed(bytes) => SmallVec::from_slice(bytes),
+            Self::Borrowed(bytes) => SmallVec::from(bytes),
             Self::Owned(bytes) => bytes,
         }
     }

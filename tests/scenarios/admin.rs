@@ -63,7 +63,8 @@ pub async fn each_topic_has_its_own_result_and_a_group_is_moved_only_while_empty
     assert_eq!(codes(admin.set_group_offsets(&name, [(p0, 8), ((&name, 7), 0)]).await)[0], None);
 
     let mut member = client.consumer().group(&name).subscribe([&name]).await.unwrap();
-    assert_eq!(take(&mut member, 2).await[0].offset(), 8);
+    let first = take(&mut member, 2).await.remove(0);
+    assert_eq!(first.offset(), 8);
     let refused = admin.set_group_offsets(&name, [(p0, 5)]).await.unwrap_err();
     assert_eq!(refused, Error::GroupInUse { group: name.as_str().into(), members: 1 });
     assert_eq!(codes(admin.delete_groups([&name]).await), [Some(ErrorCode::NON_EMPTY_GROUP)]);
@@ -71,6 +72,7 @@ pub async fn each_topic_has_its_own_result_and_a_group_is_moved_only_while_empty
         .into_iter()
         .map(|it| (it.committed, it.end, it.lag, it.members.len()));
     assert_eq!(Vec::from_iter(lags), [(Some(8), 10, Some(2), 1), (Some(3), 3, Some(0), 1)]);
+    member.mark(&first);
     member.close().await.unwrap();
 
     let is_listed = async || admin.list_groups().await.unwrap().iter().any(|group| group.id == name);
@@ -129,7 +131,8 @@ async fn offsets_are_deleted_only_where_nobody_reads(bed: &Bed, protocol: GroupP
     values(admin.set_group_offsets(&name, [((&name, 0), 1), (p1, 0)]).await);
     let mut member =
         client.consumer().group(&name).group_protocol(protocol).subscribe([&name]).await.unwrap();
-    take(&mut member, 1).await;
+    let record = take(&mut member, 1).await.remove(0);
+    member.mark(&record);
     let group = values(admin.describe_groups([&name]).await).remove(0);
     assert_eq!((group.kind, &group.members[0].assignment[0]), (kind, &p0));
     assert!(admin.list_groups().await.unwrap().iter().any(|it| it.id == name && it.kind == kind));
@@ -139,5 +142,6 @@ async fn offsets_are_deleted_only_where_nobody_reads(bed: &Bed, protocol: GroupP
     );
     member.close().await.unwrap();
     values(admin.delete_group_offsets(&name, [p1]).await);
-    assert_eq!(admin.list_group_offsets(&name).await.unwrap(), [(p0, 1.into())].into());
+    let left = admin.list_group_offsets(&name).await.unwrap();
+    assert_eq!((left.len(), left[&p0].offset), (1, 2));
 }
