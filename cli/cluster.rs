@@ -24,8 +24,8 @@ enum View {
     LogDirs,
 }
 
-pub async fn run(Options { view, connection, output }: Options) -> Result<()> {
-    let (client, mut failures) = (connection.open().await?, Failures::default());
+pub async fn run(Options { view, connection, output }: Options, failures: &mut Failures) -> Result<()> {
+    let client = connection.open().await?;
     match view {
         View::Brokers => {
             let cluster = client.describe_cluster().await?;
@@ -75,5 +75,5 @@ pub async fn run(Options { view, connection, output }: Options) -> Result<()> {
             output.print(["broker", "path", "replicas", "bytes", "usable", "total", "error"], rows)?;
         }
     }
-    failures.end()
+    Ok(())
 }

@@ -83,8 +83,7 @@ pub struct Change {
     dry_run: bool,
 }
 
-pub async fn run(command: Command) -> Result<()> {
-    let mut failures = Failures::default();
+pub async fn run(command: Command, failures: &mut Failures) -> Result<()> {
     match command {
         Command::List(Common { connection, output }) => {
             let groups = connection.open().await?.admin().list_groups().await?;
@@ -104,7 +103,7 @@ pub async fn run(command: Command) -> Result<()> {
         }
         Command::SetOffset { group, topic, partition, offset, change } => {
             let admin = change.common.connection.open().await?.admin();
-            set(&admin, &group, &[(topic, partition).into()], offset, &change, &mut failures).await?;
+            set(&admin, &group, &[(topic, partition).into()], offset, &change, failures).await?;
         }
         Command::Reset { group, mut topic, to, change } => {
             let client = change.common.connection.open().await?;
@@ -115,19 +114,19 @@ pub async fn run(command: Command) -> Result<()> {
                 ensure!(!topic.is_empty(), "group {group:?} has no offsets, so name a topic with -t");
             }
             let partitions = topics::partitions(&client, &topic).await?;
-            set(&client.admin(), &group, &partitions, to, &change, &mut failures).await?;
+            set(&client.admin(), &group, &partitions, to, &change, failures).await?;
         }
         Command::Delete { groups, topic, change } => {
             let admin = change.common.connection.open().await?.admin();
             let groups = failures.sift(admin.describe_groups(groups).await?);
             match topic.is_empty() {
-                true => delete(&admin, groups, &change, &mut failures).await?,
-                false => delete_offsets(&admin, groups, &topic, &change, &mut failures).await?,
+                true => delete(&admin, groups, &change, failures).await?,
+                false => delete_offsets(&admin, groups, &topic, &change, failures).await?,
             }
         }
         Command::Migrate(options) => migrate::run(*options).await?,
     }
-    failures.end()
+    Ok(())
 }
 
 /// A group that has no members gets a row too.
@@ -186,8 +185,8 @@ async fn set(
     let rows =
         offsets.iter().map(|(at, to)| row![*at.topic, at.partition, before.get(at).map(|it| it.offset), to]);
     let (output, did) = (change.common.output, if change.dry_run { "would set" } else { "set" });
-    let printed = output.print(["topic", "partition", "was", "becomes"], rows);
-    failures.unless_any(printed.and_then(|()| output.say(format_args!("{did} {} offset(s)", offsets.len()))))
+    output.print(["topic", "partition", "was", "becomes"], rows)?;
+    Ok(output.say(format_args!("{did} {} offset(s)", offsets.len()))?)
 }
 
 async fn delete(
@@ -204,10 +203,10 @@ async fn delete(
         groups = failures.sift(admin.delete_groups(groups.iter().map(|(id, ())| id)).await?);
     }
     let did = if change.dry_run { "would delete" } else { "deleted" };
-    failures.unless_any(match change.common.output {
+    Ok(match change.common.output {
         output @ Output { json: true } => output.print(["group"], groups.iter().map(|(id, ())| row![id])),
         output => groups.iter().try_for_each(|(id, ())| output.say(format_args!("{did} group {id}"))),
-    })
+    }?)
 }
 
 async fn delete_offsets(
@@ -219,7 +218,9 @@ async fn delete_offsets(
 ) -> Result<()> {
     let mut rows = Vec::new();
     for (id, group) in groups {
-        let mut offsets = admin.list_group_offsets(&id).await?;
+        let Some((_, mut offsets)) = failures.sift([((), admin.list_group_offsets(&id).await)]).pop() else {
+            continue;
+        };
         offsets.retain(|partition, _| topics.iter().any(|topic| **topic == *partition.topic));
         let mut assigned = group.members.iter().flat_map(|member| &member.assignment);
         if let Some(topic) = topics.iter().find(|topic| offsets.keys().all(|it| *it.topic != ***topic)) {
@@ -229,14 +230,15 @@ async fn delete_offsets(
             failures.add(format_args!("group {id:?} has a live member that reads {read}: stop it first"));
             continue;
         } else if !change.dry_run {
-            let deleted =
-                BTreeMap::from_iter(failures.sift(admin.delete_group_offsets(&id, offsets.keys()).await?));
+            let deleting =
+                admin.delete_group_offsets(&id, offsets.keys()).await.map_err(|error| failures.add(error));
+            let deleted = BTreeMap::from_iter(failures.sift(deleting.map_or(Vec::new(), Vec::from_iter)));
             offsets.retain(|partition, _| deleted.contains_key(partition));
         }
         rows.extend(offsets.iter().map(|(at, was)| row![id, *at.topic, at.partition, was.offset]));
     }
     let (output, did, count) =
         (change.common.output, if change.dry_run { "would delete" } else { "deleted" }, rows.len());
-    let printed = output.print(["group", "topic", "partition", "was"], rows);
-    failures.unless_any(printed.and_then(|()| output.say(format_args!("{did} {count} offset(s)"))))
+    output.print(["group", "topic", "partition", "was"], rows)?;
+    Ok(output.say(format_args!("{did} {count} offset(s)"))?)
 }

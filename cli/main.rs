@@ -133,15 +133,15 @@ impl Failures {
             .collect()
     }
 
-    /// A closed pipe must not make a change that has failed look like a success.
-    fn unless_any(&self, printed: io::Result<()>) -> Result<()> {
-        if self.0.is_empty() { Ok(printed?) } else { Ok(()) }
-    }
-
-    fn end(mut self) -> Result<()> {
-        let last = self.0.pop();
+    /// These come before a closed pipe, which must not make a failure look like a success.
+    fn end(mut self, result: Result<()>) -> ExitCode {
+        // Whoever reads our output has seen enough.
+        let is_closed = |error: &anyhow::Error| {
+            error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        };
+        self.0.extend(result.err().filter(|error| !is_closed(error)).map(|error| format!("{error:#}")));
         self.0.iter().for_each(warn);
-        last.map_or(Ok(()), |last| Err(anyhow::Error::msg(last)))
+        if self.0.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }
 
@@ -150,34 +150,22 @@ fn warn(words: impl Display) {
 }
 
 fn main() -> ExitCode {
-    match run(Command::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        // Whoever reads our output has seen enough.
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            warn(format_args!("{error:#}"));
-            ExitCode::FAILURE
-        }
-    }
+    let mut failures = Failures::default();
+    let result = run(Command::parse(), &mut failures);
+    failures.end(result)
 }
 
 /// The driver has the runtime's one worker, so this thread may block on its input and output.
-fn run(command: Command) -> Result<()> {
+fn run(command: Command, failures: &mut Failures) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let result = match command {
         Command::Broker { port } => serve(port),
         Command::Config(connection) => print_config(&connection.properties()?),
-        Command::Topics(command) => runtime.block_on(topics::run(command)),
+        Command::Topics(command) => runtime.block_on(topics::run(command, failures)),
         Command::Completions { shell } => print_completions(shell),
-        Command::Groups(command) => runtime.block_on(groups::run(command)),
+        Command::Groups(command) => runtime.block_on(groups::run(command, failures)),
         Command::Configs(command) => runtime.block_on(configs::run(command)),
-        Command::Cluster(options) => runtime.block_on(cluster::run(options)),
+        Command::Cluster(options) => runtime.block_on(cluster::run(options, failures)),
         Command::Perf(command) => runtime.block_on(perf::run(command)),
         Command::Produce(options) => runtime.block_on(produce::run(options)),
         Command::Consume(options) => runtime.block_on(consume::run(options)),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Context, Result, ensure};
@@ -54,7 +55,7 @@ pub async fn run(mut options: Options) -> Result<()> {
         let transaction = producer.begin().await?;
         (Box::new(move |name| producer.topic(name)), Some(transaction))
     };
-    close_on_signals(client.clone(), transaction.is_some())?;
+    let is_signalled = close_on_signals(client.clone(), transaction.is_some())?;
     let topic = options.topic.as_deref().map(&open);
     if let Some(topic) = &topic {
         topic.ready().await?;
@@ -62,7 +63,8 @@ pub async fn run(mut options: Options) -> Result<()> {
     let read = Sender { options, open, topic, others: BTreeMap::new(), empty_lines: 0 }
         .send_input(client.events())
         .await;
-    if IS_DECIDED.swap(true, SeqCst) {
+    // Ctrl-C also ends whatever writes our input, and that end must not pass for the whole of it.
+    if is_signalled.load(SeqCst) || IS_DECIDED.swap(true, SeqCst) {
         return std::future::pending().await;
     }
     let read = match transaction {
@@ -102,8 +104,13 @@ async fn commit(transaction: &mut Transaction) -> Result<()> {
 }
 
 /// The main thread may be blocked on its input. Closing sends what is queued, or aborts the transaction.
-fn close_on_signals(client: Client, is_transactional: bool) -> Result<()> {
-    let stopper = stop_on_signals()?;
+/// The flag is set by the signal's handler itself.
+fn close_on_signals(client: Client, is_transactional: bool) -> Result<Arc<AtomicBool>> {
+    let (stopper, is_signalled) = (stop_on_signals()?, Arc::<AtomicBool>::default());
+    #[cfg(unix)]
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        signal_hook::flag::register(signal, is_signalled.clone())?;
+    }
     tokio::spawn(async move {
         stopper.stopped().await;
         if !IS_DECIDED.swap(true, SeqCst) {
@@ -117,7 +124,7 @@ fn close_on_signals(client: Client, is_transactional: bool) -> Result<()> {
             std::process::exit(1);
         }
     });
-    Ok(())
+    Ok(is_signalled)
 }
 
 /// Whether the end of the input or a signal has come. The first of them has its way.

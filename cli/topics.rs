@@ -66,8 +66,7 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command) -> Result<()> {
-    let mut failures = Failures::default();
+pub async fn run(command: Command, failures: &mut Failures) -> Result<()> {
     match command {
         Command::List { connection, output } => {
             let rows = connection.open().await?.list_topics().await?.into_iter().map(|topic| {
@@ -79,7 +78,7 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Describe { names, connection, output } => {
             let admin = connection.open().await?.admin();
             let topics = failures.sift(admin.describe_topics(names).await?);
-            describe(&admin, topics, output, &mut failures).await?;
+            describe(&admin, topics, output, failures).await?;
         }
         Command::Create { name, connection, partitions, replicas, config } => {
             let topic =
@@ -108,13 +107,12 @@ pub async fn run(command: Command) -> Result<()> {
             }
         }
         Command::Delete { names, connection, .. } => {
-            let deleted = failures.sift(connection.open().await?.admin().delete_topics(names).await?);
-            failures.unless_any(
-                deleted.iter().try_for_each(|(name, ())| writeln!(io::stdout(), "deleted topic {name}")),
-            )?;
+            for (name, ()) in failures.sift(connection.open().await?.admin().delete_topics(names).await?) {
+                writeln!(io::stdout(), "deleted topic {name}")?;
+            }
         }
     }
-    failures.end()
+    Ok(())
 }
 
 async fn describe(

@@ -179,6 +179,7 @@ fn a_signal_aborts_the_transaction_and_so_holds_no_reader_back() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     assert!(Command::new("kill").arg(writer.id().to_string()).status().unwrap().success());
+    drop(input);
     assert_eq!(writer.wait().unwrap().code(), Some(1));
     ksio(&brokers, "produce -t a", "yes").unwrap();
     assert_eq!(ksio(&brokers, "consume -t a -e", "").unwrap(), "yes\n");
@@ -257,6 +258,11 @@ fn topics_and_settings_are_shown_and_changed() {
     assert!(words(run("cluster")).contains(&format!("1 {brokers}")));
     assert_eq!(run("topics delete c --dry-run").unwrap(), "would delete topic c\n");
     assert!(run("topics delete missing c").unwrap_err().contains("\"missing\" does not exist"));
+    assert_eq!(broker.cluster(|cluster| cluster.partitions("c")), 0);
+    let mut unread = spawn(&format!("topics describe a missing -b {brokers}"));
+    drop(unread.stdout.take());
+    assert_eq!(unread.wait().unwrap().code(), Some(1));
+    assert!(run("groups set-offset g -t c -p 0 -o end --dry-run -X allow.auto.create.topics=true").is_err());
     assert_eq!(broker.cluster(|cluster| cluster.partitions("c")), 0);
     let exit = |line: &str| spawn(line).wait().unwrap().code();
     let lines = [

@@ -96,6 +96,9 @@ pub(super) fn each<K: Send + 'static, T: Send + 'static>(
                     false
                 });
                 if let Some(error) = outage.get(WINDOW - 1) {
+                    let error = Error::waiting(format_args!(
+                        "its turn, after {WINDOW} other items failed in a row: {error}"
+                    ));
                     results.extend(waiting.drain(..).map(|(index, _)| (index, Err(error.clone()))));
                 }
                 let Some((index, operation)) = waiting.pop_front_if(|_| running.len() < WINDOW) else {

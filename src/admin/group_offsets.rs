@@ -45,15 +45,21 @@ pub struct GroupLag {
 }
 
 /// Each partition's offset, and its lag if the broker states that.
-type Stored = BTreeMap<TopicPartition, (Committed, Option<i64>)>;
+type Stored = BTreeMap<TopicPartition, Result<(Committed, Option<i64>), Error>>;
 
 impl Admin {
     /// Every offset that a group has in Kafka. It has none if it does not exist. It needs Kafka 0.10.2.
     pub fn list_group_offsets(&self, group: impl AsRef<str>) -> Pending<BTreeMap<TopicPartition, Committed>> {
         let id = Arc::<str>::from(group.as_ref());
-        let stored = describe(&id).and_then(move |group| load(&id, is_share(group.as_ref())));
+        let stored = describe(&id).then(move |group, _| match group {
+            Ok(group) => load(&id, is_share(group.as_ref())),
+            // Only the description needs the right to see every topic.
+            Err(error) if error.code() == Some(ErrorCode::TOPIC_AUTHORIZATION_FAILED) => load(&id, false),
+            Err(error) => Operation::failed(error),
+        });
         self.run(
-            stored.map(|stored| stored.into_iter().map(|(partition, (at, _))| (partition, at)).collect()),
+            stored
+                .try_map(|stored| stored.into_iter().map(|(partition, at)| Ok((partition, at?.0))).collect()),
         )
     }
 
@@ -141,16 +147,22 @@ fn measure(group: GroupDescription, stored: Stored) -> Operation<Each<TopicParti
         member.assignment.iter().for_each(|it| owners.entry(it.clone()).or_default().push(member.id.clone()));
     }
     let queries = owners.keys().map(|partition| (partition.clone(), Query::Latest)).collect();
-    query_offsets(Isolation::ReadUncommitted, queries).map(move |ends| {
+    let ends = query_offsets(Isolation::ReadUncommitted, queries).creating_none(owners.keys());
+    ends.map(move |ends| {
         let lags = ends.into_iter().zip(owners.into_values()).map(|((partition, end), members)| {
-            let (committed, stated) = stored.get(&partition).map(|(at, lag)| (at.offset, *lag)).unzip();
-            let lag = end.map(Option::unwrap_or_default).map(|end| {
+            let lag = stored.get(&partition).cloned().transpose().and_then(|stored| {
+                let ((committed, stated), end) =
+                    (stored.map(|(at, lag)| (at.offset, lag)).unzip(), end?.unwrap_or_default());
                 let behind = committed.filter(|_| group.kind != GroupKind::Share).map(|at| (end - at).max(0));
-                GroupLag { committed, end, lag: behind.or(stated.flatten()), members }
+                Ok(GroupLag { committed, end, lag: behind.or(stated.flatten()), members })
             });
             (partition, lag)
         });
-        lags.collect()
+        // A streams task may have no partition in the smaller of its sources.
+        lags.filter(|(at, lag)| {
+            stored.contains_key(at) || !matches!(lag, Err(Error::UnknownPartition { .. }))
+        })
+        .collect()
     })
 }
 
@@ -167,7 +179,7 @@ fn load(id: &Arc<str>, is_share: bool) -> Operation<Stored> {
     ask_within(coordinator(&id), 2..=LAST_WITH_NAMES, request, move |response| {
         Ok(read_listed_offsets(&id, &response)?
             .into_iter()
-            .map(|(partition, at)| (partition, (at, None)))
+            .map(|(partition, at)| (partition, Ok((at, None))))
             .collect())
     })
 }
@@ -177,15 +189,14 @@ fn load_starts(id: &str) -> Operation<Stored> {
     ask_coordinator(id, DescribeShareGroupOffsetsRequest { groups }, |key, response| {
         let group = response.groups.first().ok_or_else(|| Error::unanswered(key))?;
         Error::check(group.error_code, key, group.error_message.as_deref())?;
-        let mut stored = Stored::new();
-        for (topic, it) in
-            group.topics.iter().flat_map(|topic| std::iter::repeat(topic).zip(&topic.partitions))
-        {
+        let entries = group.topics.iter().flat_map(|topic| std::iter::repeat(topic).zip(&topic.partitions));
+        let stored = entries.filter_map(|(topic, it)| {
             let partition = TopicPartition::from((&topic.topic_name, it.partition_index));
-            Error::check(it.error_code, &partition, it.error_message.as_deref())?;
-            stored.extend(known(it.start_offset).map(|at| (partition, (Committed::new(at), known(it.lag)))));
-        }
-        Ok(stored)
+            let start = Error::check(it.error_code, &partition, it.error_message.as_deref())
+                .map(|()| known(it.start_offset).map(|at| (Committed::new(at), known(it.lag))));
+            Some((partition, start.transpose()?))
+        });
+        Ok(Each::from_iter(stored).unless_misdirected()?.into_iter().collect())
     })
 }
 

@@ -1,6 +1,8 @@
 //! Groups of every kind, seen from outside.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use super::brokers::list_from_every_broker;
 use super::each::each;
@@ -17,6 +19,9 @@ use crate::wire::leave_group::{LeaveGroupRequest, MemberIdentity};
 use crate::wire::list_groups::{ListGroupsRequest, ListGroupsResponse};
 use crate::wire::share_group_describe::{ShareGroupDescribeRequest, ShareGroupDescribeResponse};
 use crate::wire::streams_group_describe::{StreamsGroupDescribeRequest, StreamsGroupDescribeResponse};
+
+/// A small response can multiply out to any number of a streams group's partitions.
+const MOST_SOURCES: usize = 1_000_000;
 
 /// The protocol that a group's members speak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,8 +143,8 @@ fn remove_member(id: &str, group: &GroupDescription, name: &str) -> Operation<()
         return Operation::failed(Error::broker(ErrorCode::UNKNOWN_MEMBER_ID, subject, None));
     };
     let member = MemberIdentity {
-        // With no member id, the coordinator takes the request to be an operator's and not the member's own.
-        member_id: if member.instance_id.is_some() { String::new() } else { member.id.clone() },
+        // A member id keeps a static member's successor from being removed in its place.
+        member_id: if member.id == name { member.id.clone() } else { String::new() },
         group_instance_id: member.instance_id.clone(),
         reason: Some("it was removed by an administrator".into()),
     };
@@ -268,26 +273,36 @@ fn read_share(key: &Coordinated, response: ShareGroupDescribeResponse) -> Descri
     description(GroupKind::Share, group.group_state, group.assignor_name, members)
 }
 
-/// A task reads one partition of each of its subtopology's sources.
+/// A task reads one partition of each of its subtopology's sources, if that source has so many.
 fn read_streams(key: &Coordinated, response: StreamsGroupDescribeResponse) -> Described {
     let group = existing!(key, response);
     let subtopologies = group.topology.and_then(|it| it.subtopologies).unwrap_or_default();
+    let sources = BTreeMap::from_iter(subtopologies.into_iter().map(|it| {
+        let topics = it.repartition_source_topics.into_iter().map(|it| it.name).chain(it.source_topics);
+        (it.subtopology_id, Vec::from_iter(topics))
+    }));
+    let sources_of = |id: &String| sources.get(id).map_or(&[][..], Vec::as_slice);
+    let tasks = group.members.iter().flat_map(|it| &it.assignment.active_tasks);
+    if tasks.map(|it| sources_of(&it.subtopology_id).len() * it.partitions.len().max(1)).sum::<usize>()
+        > MOST_SOURCES
+    {
+        return Err(Error::setting("group", format!("{key} reads over {MOST_SOURCES} partitions")));
+    }
     let members = group.members.into_iter().map(|it| {
-        let topics = it.assignment.active_tasks.iter().flat_map(|tasks| {
-            let parts = subtopologies.iter().filter(|part| part.subtopology_id == tasks.subtopology_id);
-            parts
-                .flat_map(|part| {
-                    part.repartition_source_topics.iter().map(|it| &it.name).chain(&part.source_topics)
-                })
-                .zip(std::iter::repeat(&tasks.partitions))
-        });
+        let tasks = it.assignment.active_tasks.iter();
+        let topics =
+            tasks.flat_map(|it| sources_of(&it.subtopology_id).iter().zip(std::iter::repeat(&it.partitions)));
         member!(it, it.instance_id, flatten(topics))
     });
     description(GroupKind::Streams, group.group_state, group.assignor_name.unwrap_or_default(), members)
 }
 
 pub(super) fn flatten<'a>(topics: impl Iterator<Item = (&'a String, &'a Vec<i32>)>) -> Vec<TopicPartition> {
-    topics.flat_map(|(name, indexes)| indexes.iter().map(move |index| (name, *index).into())).collect()
+    let partitions = topics.flat_map(|(name, indexes)| {
+        let name = Arc::<str>::from(&**name);
+        indexes.iter().map(move |index| TopicPartition::new(name.clone(), *index))
+    });
+    partitions.collect()
 }
 
 fn description(

@@ -1,9 +1,10 @@
 //! Admin calls as steps that follow one another. The router carries out each request, with its retries.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::Each;
+use super::each::each;
+use super::{Each, describe_topic};
 use crate::base::{Error, Reply, TopicPartition};
 use crate::cluster::{Call, Cluster, Metadata, Router, Target};
 use crate::conn::{Purpose, Terms};
@@ -39,6 +40,15 @@ impl<T: Send + 'static> Operation<T> {
     /// Fails without beginning, if its arguments have not passed a check.
     pub(super) fn checked(self, check: Result<(), Error>) -> Self {
         check.map_or_else(Self::failed, |()| self)
+    }
+
+    /// To look for a partition's leader creates its topic, in a client that is set to. There, a missing one fails first.
+    pub(super) fn creating_none<'a>(self, partitions: impl IntoIterator<Item = &'a TopicPartition>) -> Self {
+        let topics = BTreeSet::from_iter(partitions.into_iter().map(|it| it.topic.clone()));
+        Operation::ready(Ok(())).then(|_, cluster| {
+            let doubtful = topics.into_iter().filter(|_| cluster.settings.auto_create_topics);
+            each(doubtful.map(|name| ((), describe_topic(&name)))).try_map(Each::all).and_then(|_| self)
+        })
     }
 
     pub(super) fn call(call: impl Call<Output = T>) -> Self {
@@ -95,12 +105,17 @@ pub(super) fn ask_within<R: Request, T: Send + 'static>(
     request: R,
     read: impl Fn(R::Response) -> Result<T, Error> + Send + 'static,
 ) -> Operation<T> {
-    Operation::call(Ask {
-        targets: vec![target],
-        terms: Terms { oldest: *versions.start(), newest: *versions.end(), ..Terms::default() },
-        request: Box::new(move |_| request.clone()),
-        read: Box::new(move |_, response| vec![read(response)]),
-    })
+    let terms = Terms { oldest: *versions.start(), newest: *versions.end(), ..Terms::default() };
+    Operation::call(Ask { terms, ..Ask::one(target, request, read) })
+}
+
+/// As [`ask`], with no retry.
+pub(super) fn ask_once<R: Request, T: Send + 'static>(
+    target: Target,
+    request: R,
+    read: impl Fn(R::Response) -> Result<T, Error> + Send + 'static,
+) -> Operation<T> {
+    Operation::call(Ask { may_repeat: false, ..Ask::one(target, request, read) })
 }
 
 /// Asks each partition's leader, with one request for each of them.
@@ -114,6 +129,7 @@ pub(super) fn ask_leaders<R: Request, V: Clone + Send + 'static, T: Send + 'stat
     let call = Ask {
         targets: partitions.iter().cloned().map(Target::Leader).collect(),
         terms: Terms::default(),
+        may_repeat: true,
         request: Box::new(move |parts| request(parts.iter().map(|part| items[*part].clone()).collect())),
         read: Box::new(move |parts, response| {
             read(&Vec::from_iter(parts.iter().map(|part| names[*part].clone())), response)
@@ -161,8 +177,25 @@ type Read<R, T> = dyn Fn(&[usize], <R as Request>::Response) -> Vec<Result<T, Er
 struct Ask<R: Request, T> {
     targets: Vec<Target>,
     terms: Terms,
+    may_repeat: bool,
     request: Box<Build<R>>,
     read: Box<Read<R, T>>,
+}
+
+impl<R: Request, T> Ask<R, T> {
+    fn one(
+        target: Target,
+        request: R,
+        read: impl Fn(R::Response) -> Result<T, Error> + Send + 'static,
+    ) -> Self {
+        Self {
+            targets: vec![target],
+            terms: Terms::default(),
+            may_repeat: true,
+            request: Box::new(move |_| request.clone()),
+            read: Box::new(move |_, response| vec![read(response)]),
+        }
+    }
 }
 
 impl<R: Request, T: Send + 'static> Call for Ask<R, T> {
@@ -187,5 +220,9 @@ impl<R: Request, T: Send + 'static> Call for Ask<R, T> {
 
     fn terms(&self, _: &Metadata) -> Terms {
         self.terms
+    }
+
+    fn may_repeat(&self) -> bool {
+        self.may_repeat
     }
 }

@@ -54,7 +54,8 @@ impl Admin {
         &self,
         before: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
     ) -> Pending<Each<TopicPartition, i64>> {
-        self.run(delete_records(sorted(before)))
+        let cuts = sorted(before);
+        self.run(delete_records(cuts.clone()).creating_none(cuts.keys()))
     }
 
     /// Begins to move each partition to some brokers, the preferred leader first, or with `None` cancels its move. It
@@ -195,7 +196,7 @@ pub(super) fn query_offsets(
 /// The ends come first, so that a record which arrives between the two questions is not passed.
 pub(super) fn find_offsets(starts: BTreeMap<TopicPartition, Start>) -> Operation<Each<TopicPartition, i64>> {
     let ends = starts.keys().map(|partition| (partition.clone(), Query::Latest)).collect();
-    query_offsets(Isolation::ReadCommitted, ends).and_then(|ends| {
+    query_offsets(Isolation::ReadCommitted, ends).creating_none(starts.keys()).and_then(|ends| {
         let query = |start| if let Start::Time(time) = start { Query::Time(time) } else { Query::Earliest };
         let others =
             starts.iter().filter(|(partition, start)| **start != Start::End && ends[*partition].is_ok());

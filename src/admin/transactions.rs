@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::brokers::list_from_every_broker;
 use super::each::each;
 use super::groups::flatten;
-use super::operation::{ask, ask_leaders, sorted};
-use super::{Admin, Each, Operation, known};
-use crate::base::{Error, ErrorCode, Pending, TopicPartition, check_name};
+use super::operation::{ask, ask_leaders, ask_once, sorted};
+use super::{Admin, Each, Operation, describe_topic, known};
+use crate::base::{Error, ErrorCode, NodeId, Pending, TopicPartition, check_name};
 use crate::cluster::{Coordinated, Target, by_partition};
 use crate::wire::by_topic;
 use crate::wire::describe_producers::{DescribeProducersRequest, TopicRequest};
@@ -86,18 +86,27 @@ impl Admin {
 
     /// Aborts, in one partition, the hanging transaction that has been [open since](ProducerState::open_since) an offset.
     ///
-    /// It refuses one that a coordinator is still going to end, since that could then commit without these records. To
-    /// end such a one early, start a producer with its transactional id. The check sees only the ids that this client may
-    /// describe.
+    /// It refuses one that a coordinator is still going to end, or may be, since that could then commit without these
+    /// records. To end such a one early, start a producer with its transactional id. The check sees only the ids that this
+    /// client may describe. The abort is sent once: after an error, look again before you repeat it.
     pub fn abort_transaction(&self, partition: impl Into<TopicPartition>, open_since: i64) -> Pending<()> {
         let partition = partition.into();
-        let hanging = find_open(partition.clone(), open_since).and_then({
-            let partition = partition.clone();
-            |producer| check_hanging(partition, producer.producer_id)
-        });
-        // The transaction may have ended by itself meanwhile, and its producer have begun another.
-        self.run(hanging.and_then(move |()| {
-            find_open(partition.clone(), open_since).and_then(|producer| write_abort(partition, producer))
+        let look = |partition: &TopicPartition| {
+            find_open(partition.clone(), open_since)
+                .and_then(|producer| coordinators().map(|nodes| (producer, nodes)))
+        };
+        let second_look = look(&partition);
+        self.run(look(&partition).and_then(move |before| {
+            check_hanging(partition.clone(), before.0.producer_id).and_then(|()| second_look).and_then(
+                move |after| {
+                    let is_still = Error::require(
+                        before == after,
+                        "transaction",
+                        "its producer or a coordinator has just moved",
+                    );
+                    write_abort(partition, after.0).checked(is_still)
+                },
+            )
         }))
     }
 }
@@ -113,7 +122,8 @@ fn describe_producers(
                 .collect(),
         }
     };
-    ask_leaders(sorted(partitions.into_iter().map(|it| (it, ()))), request, |asked, response| {
+    let partitions = sorted(partitions.into_iter().map(|it| (it, ())));
+    let describing = ask_leaders(partitions.clone(), request, |asked, response| {
         let answered = (response.topics.iter())
             .flat_map(|topic| topic.partitions.iter().map(|it| ((&*topic.name, it.partition_index), it)));
         by_partition(asked.iter(), answered, |partition, it| {
@@ -129,7 +139,8 @@ fn describe_producers(
             producers.sort_by_key(|producer| producer.producer_id);
             Ok(producers)
         })
-    })
+    });
+    describing.creating_none(partitions.keys())
 }
 
 fn list(producer_id_filters: Vec<i64>) -> Operation<Vec<TransactionListing>> {
@@ -183,6 +194,17 @@ fn find_open(partition: TopicPartition, offset: i64) -> Operation<ProducerState>
     })
 }
 
+/// The transactions of a coordinator that is down are in no broker's list.
+fn coordinators() -> Operation<Vec<NodeId>> {
+    describe_topic("__transaction_state").then(|log, _| match log {
+        Err(Error::UnknownTopic { .. }) => Operation::ready(Ok(Vec::new())),
+        log => Operation::ready(log.and_then(|log| {
+            let leaders = log.partitions.iter().map(|it| it.leader).collect::<Option<_>>();
+            leaders.ok_or(Error::setting("transaction", "a coordinator is down, and may yet commit it"))
+        })),
+    })
+}
+
 fn check_hanging(partition: TopicPartition, producer_id: i64) -> Operation<()> {
     let owners = list(vec![producer_id])
         .and_then(|ids| each(ids.into_iter().map(|it| (it.id.clone(), describe(&it.id)))));
@@ -212,7 +234,7 @@ fn write_abort(partition: TopicPartition, producer: ProducerState) -> Operation<
         coordinator_epoch: producer.coordinator_epoch.max(0),
         ..Default::default()
     };
-    ask(
+    ask_once(
         Target::Leader(partition.clone()),
         WriteTxnMarkersRequest { markers: vec![marker] },
         move |response| {

@@ -123,7 +123,8 @@ pub enum Error {
     /// A share consumer's acceptances or rejections may not have counted, so those records may come again.
     #[error("the answers for {records} record(s) of {partition} may not have counted: {cause}")]
     Acknowledgement { partition: TopicPartition, records: usize, cause: Arc<Error> },
-    /// A share consumer has released a batch that it cannot decode, and goes on. The broker drops it in the end.
+    /// A share consumer has released a batch that it cannot decode. If the batch is corrupt it goes on, and the broker
+    /// drops that in the end. If it lacks the codec or the room, it ends.
     #[error("the batch at offset {offset} of {partition} cannot be decoded, and is released: {problem}")]
     Unreadable { partition: TopicPartition, offset: i64, problem: Malformed },
     /// A transactional producer was given a record between transactions.

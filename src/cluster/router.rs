@@ -57,6 +57,11 @@ pub(crate) trait Call: Send + 'static {
     fn backoff(&self) -> Backoff {
         RETRY
     }
+
+    /// False for a request that must not arrive twice.
+    fn may_repeat(&self) -> bool {
+        true
+    }
 }
 
 /// Matches what a response says of partitions to the partitions that were asked about.
@@ -295,7 +300,7 @@ impl<C: Call> Running<C> {
             for (index, result) in sent.parts.iter().zip(results) {
                 let part = &mut self.parts[*index];
                 match result {
-                    Err(error) if error.is_retriable() => {
+                    Err(error) if error.is_retriable() && self.call.may_repeat() => {
                         tracing::debug!(request = ?C::Request::API, broker = %sent.address, %error, "a request will be retried");
                         cluster.note(&error);
                         if let Target::Coordinator(key) = &part.target

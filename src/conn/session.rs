@@ -274,9 +274,10 @@ impl Session {
         // KIP-219: the broker answers at once, and leaves the waiting to the client.
         if throttle > 0 {
             let duration = Duration::from_millis(throttle as u64).min(LONGEST_THROTTLE);
-            self.throttled_until = self.throttled_until.max(now + duration);
+            let (before, until) = (self.throttled_until.max(now), self.throttled_until.max(now + duration));
+            self.counts.throttled_millis += (until - before).as_millis() as u64;
+            self.throttled_until = until;
             self.new_throttle = Some(duration);
-            self.counts.throttled_millis += duration.as_millis() as u64;
         }
         Ok(())
     }

@@ -212,9 +212,14 @@ impl Engine {
             self.read_mail();
         }
         let (cluster, router) = (&mut self.cluster, &mut self.router);
-        for sender in self.senders.extract_if(.., |sender| sender.step(cluster, router, alarm)) {
+        let closed =
+            Vec::from_iter(self.senders.extract_if(.., |sender| sender.step(cluster, router, alarm)));
+        for sender in closed {
+            #[cfg(feature = "metrics")]
+            self.publish(Some(&sender));
             self.unseen.push(sender.finish(None, self.now));
         }
+        let (cluster, router) = (&mut self.cluster, &mut self.router);
         self.unseen.retain(Failures::has_unheard);
         for sharer in self.sharers.extract_if(.., |sharer| sharer.step(cluster, router, alarm)) {
             self.uncommitted = self.uncommitted.take().or(sharer.finish(None, self.now));
@@ -236,11 +241,21 @@ impl Engine {
         }
         #[cfg(feature = "metrics")]
         if self.meter.as_mut().is_some_and(|meter| meter.is_due(alarm)) {
-            let stats = self.stats();
-            self.meter.iter_mut().zip([stats]).for_each(|(meter, stats)| meter.publish(stats));
+            self.publish(None);
         }
         self.deadline = alarm.next();
         again
+    }
+
+    /// A producer that has `closed` would take its last counts with it.
+    #[cfg(feature = "metrics")]
+    fn publish(&mut self, closed: Option<&Sender>) {
+        if let Some(mut meter) = self.meter.take() {
+            let mut stats = self.stats();
+            stats.produced.extend(closed.into_iter().flat_map(Sender::stats));
+            meter.publish(stats);
+            self.meter = Some(meter);
+        }
     }
 
     fn stats(&self) -> Stats {
@@ -322,7 +337,10 @@ impl Engine {
         self.post.tasks.take(true);
         self.post.stats.take(true);
         #[cfg(feature = "metrics")]
-        self.meter.take();
+        {
+            self.publish(None);
+            self.meter = None;
+        }
         self.router = Router::default();
         for sender in self.senders.drain(..).chain(self.post.senders.take(true)) {
             self.unseen.push(sender.finish(error, self.now));

@@ -9,8 +9,8 @@ use std::task::{Context, Poll};
 use super::batch::Haul;
 use super::{ShareBatch, Sharer};
 use crate::base::{
-    Error, Mailbox, Pending, Place, Reply, Surroundings, Tether, WaitList, check_name, lock, pending,
-    poll_now,
+    Error, Mailbox, Malformed, Pending, Place, Reply, Surroundings, Tether, WaitList, check_name, lock,
+    pending, poll_now,
 };
 use crate::group::Subscription;
 use crate::record::{Decoder, MAX_INFLATED_BYTES};
@@ -79,13 +79,14 @@ impl State {
 pub struct ShareConsumerBuilder {
     group: Arc<str>,
     max_records: Option<usize>,
+    max_inflated_bytes: usize,
     tether: Arc<Tether>,
     sharers: Mailbox<Sharer>,
 }
 
 impl ShareConsumerBuilder {
     pub(crate) fn new(group: Arc<str>, tether: Arc<Tether>, sharers: Mailbox<Sharer>) -> Self {
-        Self { group, max_records: None, tether, sharers }
+        Self { group, max_records: None, max_inflated_bytes: MAX_INFLATED_BYTES, tether, sharers }
     }
 
     /// The most records in a batch: as many as you can handle within the lock. By default it is 500, rounded up to
@@ -94,9 +95,14 @@ impl ShareConsumerBuilder {
         Self { max_records: Some(records), ..self }
     }
 
+    /// The most that one batch may decompress to. A larger one ends the consumer. The default is 128 MiB.
+    pub fn max_inflated_bytes(self, bytes: usize) -> Self {
+        Self { max_inflated_bytes: bytes, ..self }
+    }
+
     /// Joins the group. The consumer is given once the topics are known to exist.
     pub fn subscribe(self, topics: impl IntoIterator<Item = impl AsRef<str>>) -> Pending<ShareConsumer> {
-        let Self { group, max_records, tether, sharers } = self;
+        let Self { group, max_records, max_inflated_bytes, tether, sharers } = self;
         let checked = check_name(&group, "group").and(Error::require(
             max_records != Some(0),
             "max_records",
@@ -111,7 +117,7 @@ impl ShareConsumerBuilder {
             surroundings: tether.surroundings.clone(),
             state: Mutex::new(State { max_records, ..State::default() }),
         });
-        let ((reply, made), tether, decoder) = (pending(), tether.child(), Decoder::new(MAX_INFLATED_BYTES));
+        let ((reply, made), tether, decoder) = (pending(), tether.child(), Decoder::new(max_inflated_bytes));
         let handle = Arc::downgrade(&tether);
         let consumer =
             ShareConsumer { shared: shared.clone(), decoder, place: Place::default(), _tether: tether };
@@ -177,9 +183,21 @@ impl ShareConsumer {
             state.is_wanted = false;
             drop(state);
             let batch = ShareBatch::decode(haul, self.shared.clone(), &mut self.decoder, |error| {
-                self.shared.state().fault(error)
+                let mut state = self.shared.state();
+                match &error {
+                    // These records are sound, and to go on would use up their deliveries.
+                    Error::Unreadable {
+                        problem: Malformed::CodecDisabled(_) | Malformed::InflatesTooFar { .. },
+                        ..
+                    } => {
+                        state.ended.get_or_insert(Err(error));
+                        drop(state);
+                        self.shared.surroundings.signal.raise();
+                    }
+                    _ => state.fault(error),
+                }
             });
-            if !batch.is_empty() {
+            if !batch.is_empty() && self.shared.state().ended.is_none() {
                 return Poll::Ready(Ok(Some(batch)));
             }
         }

@@ -53,7 +53,8 @@ struct Life {
     /// No fetch that waits leaves before this, in case a broker does not hold them.
     poll_at: Instant,
     glance_at: Instant,
-    refused_since: Option<Instant>,
+    /// When the application first and last waited under a refusal.
+    refused: Option<(Instant, Instant)>,
     close_by: Option<Instant>,
 }
 
@@ -141,16 +142,23 @@ impl Sharer {
 
     /// Tells a waiting application of a refusal that has lasted. An outage is ridden out, as by any consumer.
     fn watch_refusals(&mut self, life: &mut Life, is_wanted: bool, turn: &mut Turn<'_>) {
-        let mut asked = self.sessions.values().filter(|session| !session.wanted.is_empty());
-        let refusal = asked.find_map(|session| session.obstacle.as_ref()).or(life.member.obstacle());
-        let Some(refusal) = refusal.filter(|error| is_wanted && error.code().is_some()) else {
-            life.refused_since = None;
+        let asked = self.sessions.values().filter(|session| !session.wanted.is_empty());
+        let mut obstacles =
+            asked.filter_map(|session| session.obstacle.as_ref()).chain(life.member.obstacle());
+        let Some(refusal) = obstacles.find(|error| error.code().is_some_and(|code| !code.needs_metadata()))
+        else {
+            life.refused = None;
             return;
         };
-        let timeout = turn.cluster.settings.operation_timeout;
-        if turn.alarm.passed(*life.refused_since.get_or_insert(turn.alarm.now) + timeout) {
-            self.news.faults.push(Error::timed_out(timeout, refusal.clone()));
-            life.refused_since = None;
+        let (now, timeout) = (turn.alarm.now, turn.cluster.settings.operation_timeout);
+        if is_wanted {
+            // What was refused before a long pause says nothing of now.
+            let since =
+                life.refused.filter(|(_, last)| now - *last < timeout / 2).map_or(now, |(since, _)| since);
+            life.refused = (!turn.alarm.passed(since + timeout)).then_some((since, now));
+            self.news
+                .faults
+                .extend(life.refused.is_none().then(|| Error::timed_out(timeout, refusal.clone())));
         }
     }
 
@@ -341,7 +349,7 @@ impl Life {
             is_leaderless,
             poll_at,
             glance_at,
-            refused_since: None,
+            refused: None,
             close_by,
         }
     }

@@ -49,6 +49,8 @@ fn a_snapshot_has_each_brokers_and_partitions_counts() {
                 && broker.bytes_received > read.bytes
                 && broker.requests_waiting > 0
         );
+        consumer.seek(P0, kafka_sansio::Start::End).await.unwrap();
+        assert_eq!(rig.client.stats().await.unwrap().consumed[0].bytes, read.bytes);
         let json = serde_json::to_value(&stats).unwrap();
         assert_eq!((&json["consumed"][0]["group"], &json["consumed"][0]["lag"]), (&GROUP.into(), &3.into()));
     });
@@ -71,7 +73,7 @@ fn metrics_follow_the_snapshot_and_a_lag_that_has_gone_is_not_a_number() {
     Simulation::new(0).run(async |sim| {
         sim.cluster(|cluster| cluster.create_topic(TOPIC, 1));
         let rig = Rig { client: sim.connect(sim.config().metrics(secs(5.0))).await.unwrap(), sim };
-        let (_topic, mut consumer) = (rig.warm_topic().await, rig.consumer().await);
+        let (topic, mut consumer) = (rig.warm_topic().await, rig.consumer().await);
         rig.sim.sleep(secs(6.0)).await;
         assert_eq!(find("kafka.producer.records"), 1.0);
         rig.sim.sleep(secs(5.0)).await;
@@ -79,6 +81,9 @@ fn metrics_follow_the_snapshot_and_a_lag_that_has_gone_is_not_a_number() {
         consumer.close().await.unwrap();
         rig.sim.sleep(secs(5.0)).await;
         assert!(find("kafka.consumer.lag").is_nan());
+        topic.enqueue(Message::new("last").partition(0)).await.unwrap();
+        rig.client.close().await.unwrap();
+        assert_eq!(find("kafka.producer.records"), 2.0);
     });
 }
 

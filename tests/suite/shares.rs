@@ -166,3 +166,22 @@ fn a_refusal_that_lasts_is_told_and_the_consumer_goes_on() {
         });
     }
 }
+
+#[test]
+#[cfg(feature = "lz4")]
+fn a_sound_batch_that_it_has_no_room_for_ends_the_consumer_and_is_kept_for_others() {
+    run(async |rig| {
+        let topic =
+            rig.client.producer().compression(kafka_sansio::Compression::Lz4).build().unwrap().topic(TOPIC);
+        topic.send(kafka_sansio::Message::new(vec![0; 9000]).partition(0)).await.unwrap();
+        let group = ConfigResource::Group(GROUP.into());
+        rig.client.admin().set_configs(group, [("share.auto.offset.reset", "earliest")]).await.unwrap();
+        let mut consumer =
+            rig.client.share_consumer(GROUP).max_inflated_bytes(1000).subscribe([TOPIC]).await.unwrap();
+        for _ in 0..10 {
+            assert_says(consumer.next().await.unwrap_err(), &["max_inflated_bytes"]);
+            rig.sim.sleep(secs(1.0)).await;
+        }
+        assert_eq!(states(rig)[0], (ShareState::Open, 1));
+    });
+}

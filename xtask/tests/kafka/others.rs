@@ -50,5 +50,5 @@ pub fn ask<R: Request>(address: &str, version: i16, request: &R) -> R::Response 
 
 /// One of this package's examples, which `cargo xtask kafka test` builds.
 pub fn program(name: &str) -> std::path::PathBuf {
-    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name)
+    std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("debug").join("examples").join(name)
 }

@@ -83,7 +83,7 @@ fn every_way_to_connect_works_and_each_failure_is_named() {
     files.iter().for_each(|(name, pem)| fs::write(folder.join(format!("{name}.pem")), pem).unwrap());
     let (realm, tls) = (Realm::start(&folder, 29088), Tls::from_ca_pem(authority.pem()).unwrap());
     with_cluster(1, &listeners(&folder), async |_, bed| {
-        sasl(&authority, &tls).await;
+        sasl(bed, &authority, &tls).await;
         credentials_and_tokens(bed, &tls).await;
         own_rustls_configuration(&authority).await;
         client_certificates(&authority, &tls, &folder).await;
@@ -138,8 +138,9 @@ async fn credentials_and_tokens(bed: &Bed, tls: &Tls) {
     until(bed, credentials.to_vec(), &of_bob).await;
     let theirs = kafka_tool(bed, "ConfigCommand", "--describe --user bob");
     assert_says(theirs, &["SCRAM-SHA-256=iterations=4096", "SCRAM-SHA-512=iterations=5000"]);
-    log_in(Sasl::scram_sha_256("bob", "pä55")).await.unwrap();
-    log_in(Sasl::scram_sha_512("bob", "pä55")).await.unwrap();
+    for sasl in [Sasl::scram_sha_256, Sasl::scram_sha_512] {
+        until(bed, true, async || log_in(sasl("bob", "pä55")).await.is_ok()).await;
+    }
     admin::values(admin.delete_scram_credentials(credentials).await);
     until(bed, Vec::new(), &of_bob).await;
 
@@ -152,7 +153,7 @@ async fn credentials_and_tokens(bed: &Bed, tls: &Tls) {
     assert!(!format!("{token:?}").contains("hmac"));
     let described = async || admin.describe_tokens().await.unwrap().into_iter().find(|it| it.id == token.id);
     until(bed, Some(token.clone()), &described).await;
-    log_in(token.sasl()).await.unwrap();
+    until(bed, true, async || log_in(token.sasl()).await.is_ok()).await;
     assert!(
         (60_000..3_000_000)
             .contains(&(admin.renew_token(token.hmac(), Some(hour / 60)).await.unwrap() - token.issued_at))
@@ -165,7 +166,7 @@ async fn credentials_and_tokens(bed: &Bed, tls: &Tls) {
     );
 }
 
-async fn sasl(authority: &Authority, tls: &Tls) {
+async fn sasl(bed: &Bed, authority: &Authority, tls: &Tls) {
     let token = pipe(
         Release::get(NEWEST).unwrap().tool("Credentials").args([SASL_PLAINTEXT, SCRAM_USER, "s3cret"]),
         b"",
@@ -194,6 +195,10 @@ async fn sasl(authority: &Authority, tls: &Tls) {
         ];
         by_password.into_iter().chain(by_token).map(|sasl| Config::new(SASL_SSL).tls(tls.clone()).sasl(sasl))
     };
+    // The broker takes a moment to derive a new token's credentials.
+    for config in mechanisms("s3cret", hmac).take(5) {
+        until(bed, true, async || connect(config.clone()).await.is_ok()).await;
+    }
     let busy = join_all(
         mechanisms("s3cret", hmac).map(async |config| keep_busy(&connect(config).await.unwrap(), 8).await),
     );
