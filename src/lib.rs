@@ -124,6 +124,7 @@ pub use share::{ShareBatch, ShareConsumer, ShareConsumerBuilder, ShareRecord};
 #[doc = include_str!("../docs/coordination.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/groups.md")]
+#[doc = include_str!("../docs/migrating.md")]
 #[doc = include_str!("../docs/observing.md")]
 #[doc = include_str!("../docs/old-brokers.md")]
 #[doc = include_str!("../docs/producing.md")]

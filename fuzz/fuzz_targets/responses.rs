@@ -16,7 +16,9 @@ impl Visitor for Decode<'_> {
         let version = i16::from(self.version) % (R::API.versions().end() + 1);
         if let Ok(response) = decode_response::<R>(&[&[0; 4], self.body].concat().into(), version, 0) {
             let frame = encode_response::<R>(&response, version, 0).concat()[4..].to_vec();
-            assert_eq!(decode_response::<R>(&frame.into(), version, 0), Ok(response));
+            // A quota may be NaN, which differs from itself.
+            let again = decode_response::<R>(&frame.into(), version, 0).unwrap();
+            assert!(again == response || format!("{again:?}") == format!("{response:?}"));
         }
     }
 }
