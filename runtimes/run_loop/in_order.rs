@@ -133,17 +133,17 @@ async fn tend(shift: Arc<Shift>, handler: impl Handler, mut stream: PartitionStr
 struct Tally<'a> {
     shift: &'a Shift,
     lease: Lease,
-    done_to: Option<i64>,
+    /// How many records have been done since the last mark, and the offset of the last of them.
     count: u64,
+    last: i64,
 }
 
 impl Tally<'_> {
     fn mark(&mut self) {
-        self.done_to
-            .take()
-            .into_iter()
-            .for_each(|offset| _ = self.shift.progress.mark(Mark::at(self.lease, offset)));
-        self.shift.handled.fetch_add(std::mem::take(&mut self.count), Relaxed);
+        if self.count > 0 {
+            self.shift.progress.mark(Mark::at(self.lease, self.last + 1));
+            self.shift.handled.fetch_add(std::mem::take(&mut self.count), Relaxed);
+        }
     }
 }
 
@@ -153,15 +153,15 @@ impl Drop for Tally<'_> {
     }
 }
 
-/// Handles a chunk, as far as it is wanted. Returns the point up to which it got.
+/// Handles a chunk, as far as it is wanted. If it has left any record unmarked, returns the point up to which it got.
 ///
 /// Whatever lives across an await is kept in memory and not in registers. So the record does not, and
 /// the rare answers that need it again find it by a second iterator.
 async fn walk(shift: &Shift, records: &Records, handler: &mut impl Handle) -> Result<Option<Mark>, Error> {
     let (partition, lease, _busy) = (records.topic_partition(), records.lease(), shift.busy());
     let (mut tally, is_wanted) =
-        (Tally { shift, lease, done_to: None, count: 0 }, || shift.progress.is_reading_only(lease));
-    let (mut ahead, mut behind, mut reached) = (records.iter(), records.iter(), None);
+        (Tally { shift, lease, count: 0, last: -1 }, || shift.progress.is_reading_only(lease));
+    let (mut ahead, mut behind, mut passed) = (records.iter(), records.iter(), None);
     'chunk: loop {
         let alerts = shift.progress.alerts();
         if !is_wanted() {
@@ -183,16 +183,18 @@ async fn walk(shift: &Shift, records: &Records, handler: &mut impl Handle) -> Re
                     next => shift.marks(&next),
                 }
             };
-            (tally.count, reached) = (tally.count + 1, Some(offset + 1));
             if is_marked {
-                tally.done_to = reached;
+                (tally.count, tally.last) = (tally.count + 1, offset);
+            } else {
+                shift.handled.fetch_add(1, Relaxed);
+                passed = Some(offset);
             }
         }
         tally.mark();
         // A handler that blocks would keep the request to stop from being seen.
         shift.progress.yield_now().await;
     }
-    Ok(reached.map(|offset| Mark::at(lease, offset)))
+    Ok(passed.map(|offset| Mark::at(lease, offset.max(tally.last) + 1)))
 }
 
 /// Follows an answer that is not `Done`, through any retries.

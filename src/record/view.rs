@@ -7,6 +7,8 @@ use super::{BatchHeader, Data, Header, Headers, Message, varint};
 
 /// Whose clock a record's timestamp came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// A whole word, since copying a record reads it as one, and that stalls on a byte that has just been written.
+#[repr(usize)]
 pub enum TimestampType {
     /// The producer's.
     CreateTime,
