@@ -48,6 +48,8 @@ impl Release {
     pub fn java(&self) -> Command {
         let program = if self.uses_zookeeper() { cache().join("jdk8/bin/java") } else { "java".into() };
         let mut java = Command::new(program);
+        // The codecs are native libraries.
+        java.args((!self.uses_zookeeper()).then_some("--enable-native-access=ALL-UNNAMED"));
         java.arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=error").arg("-cp").arg(self.class_path());
         java
     }
