@@ -1,6 +1,8 @@
 //! `ksio configs`.
 
-use anyhow::{Context, Result};
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
 use kafka_sansio::admin::{ConfigChange, ConfigEntry, ConfigSource};
 use kafka_sansio::{Admin, ConfigResource, NodeId};
 
@@ -30,7 +32,7 @@ pub enum Command {
         /// Let a setting go back to its default
         #[arg(long, value_name = "KEY")]
         unset: Vec<String>,
-        /// Show what would be asked for, and change nothing
+        /// Show what would be asked for, and change nothing. The values are not checked
         #[arg(long)]
         dry_run: bool,
     },
@@ -100,6 +102,14 @@ pub async fn run(command: Command) -> Result<()> {
                 .iter()
                 .map(|(key, to)| (key, Some(to.as_str())))
                 .chain(unset.iter().map(|key| (key, None)));
+            let mut keys = BTreeSet::new();
+            for (key, to) in changes.clone() {
+                ensure!(keys.insert(key), "{key:?} is given twice");
+                ensure!(
+                    to.is_some() || before.iter().any(|it| it.name == *key),
+                    "{resource} has no setting {key:?}"
+                );
+            }
             if !dry_run {
                 let change = |(key, to): (_, Option<_>)| {
                     to.map_or(ConfigChange::unset(key), |to| ConfigChange::set(key, to))

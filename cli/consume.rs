@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use kafka_sansio::run_loop::Stopper;
 use kafka_sansio::{
-    Client, ClientEvent, ClientEvents, Consumer, ConsumerEvent, Error, Mark, OutOfRange, Record, Start,
-    TopicPartition,
+    Client, ClientEvent, ClientEvents, Consumer, ConsumerEvent, Error, Mark, OutOfRange, PartitionProblem,
+    Record, Start, TopicPartition,
 };
 
 use crate::position::{FORMS, Position};
@@ -29,7 +29,7 @@ pub struct Options {
     /// The share group to join. Where it starts is the group's setting share.auto.offset.reset
     #[arg(long, value_name = "GROUP", conflicts_with_all = ["group", "partition", "offset", "exit_at_end", "on_out_of_range"])]
     share: Option<String>,
-    #[arg(short, long, value_parser = Position::parse, allow_negative_numbers = true)]
+    #[arg(short, long, value_parser = Position::parse, allow_hyphen_values = true)]
     #[arg(help = format!("Where to start, if a group has committed nothing: {FORMS} [default: beginning]"))]
     offset: Option<Position>,
     /// Stop after this many records
@@ -83,6 +83,11 @@ pub async fn run(options: Options) -> Result<()> {
     }
     let commits = options.group.is_some() && properties.effective()?["enable.auto.commit"] == "true";
     let client = options.connection.connect(&properties).await?;
+    if let (Some(group), Some(_), true) = (&options.group, options.partition, commits)
+        && let members @ 1.. = client.admin().describe_group(group).await?.map_or(0, |it| it.members.len())
+    {
+        return Err(Error::GroupInUse { group: group.as_str().into(), members }.into());
+    }
     tokio::spawn(report(client.events()));
     let (stopper, mut out) = (stop_on_signals()?, BufWriter::with_capacity(256 << 10, io::stdout()));
     let printed = match &options.share {
@@ -154,6 +159,13 @@ async fn print(
         // Whoever reads our output has been slow. The consumer joins again by itself.
         if matches!(event, Err(Error::Stalled { .. })) {
             continue;
+        }
+        if let Err(Error::Partition { partition, problem }) = &event
+            && let PartitionProblem::OutOfRange { offset, earliest, latest } = **problem
+        {
+            bail!(
+                "offset {offset} is out of range: {partition} runs from {earliest} to {latest}. Give another -o, or --on-out-of-range"
+            );
         }
         match event? {
             Some(ConsumerEvent::Records(records)) => {

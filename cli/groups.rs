@@ -36,7 +36,7 @@ pub enum Command {
         /// The partition
         #[arg(short, long)]
         partition: i32,
-        #[arg(short, long, value_parser = Position::parse, allow_negative_numbers = true, help = format!("The next record to read: {FORMS}"))]
+        #[arg(short, long, value_parser = Position::parse, allow_hyphen_values = true, help = format!("The next record to read: {FORMS}"))]
         offset: Position,
         #[command(flatten)]
         change: Change,
@@ -47,7 +47,7 @@ pub enum Command {
         /// A topic; it may be repeated [default: each in which the group has an offset]
         #[arg(short, long)]
         topic: Vec<String>,
-        #[arg(short = 'o', long, value_parser = Position::parse, allow_negative_numbers = true, help = format!("Where to: {FORMS}"))]
+        #[arg(short = 'o', long, value_parser = Position::parse, allow_hyphen_values = true, help = format!("Where to: {FORMS}"))]
         to: Position,
         #[command(flatten)]
         change: Change,
@@ -124,7 +124,7 @@ pub async fn run(command: Command, failures: &mut Failures) -> Result<()> {
                 false => delete_offsets(&admin, groups, &topic, &change, failures).await?,
             }
         }
-        Command::Migrate(options) => migrate::run(*options).await?,
+        Command::Migrate(options) => migrate::run(*options, failures).await?,
     }
     Ok(())
 }

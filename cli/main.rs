@@ -83,7 +83,9 @@ struct Connection {
 impl Connection {
     fn properties(&self) -> Result<Properties> {
         let mut properties = self.file.as_ref().map(Properties::from_file).transpose()?.unwrap_or_default();
-        self.properties.iter().try_for_each(|(key, value)| properties.set(key, value))?;
+        self.properties
+            .iter()
+            .try_for_each(|(key, value)| properties.set(key, value).with_context(|| format!("-X {key}")))?;
         self.brokers.iter().try_for_each(|brokers| properties.set("bootstrap.servers", brokers))?;
         properties.set_default("client.id", "ksio")?;
         Ok(properties.origin(if self.librdkafka { Origin::Librdkafka } else { Origin::Java }))

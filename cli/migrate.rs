@@ -6,7 +6,7 @@ use kafka_sansio::{Committed, TopicPartition};
 use crate::stores::{Place, ServiceOptions, Store};
 use crate::table::{Output, row};
 use crate::topics::partitions;
-use crate::{Connection, warn};
+use crate::{Connection, Failures, warn};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,7 +40,7 @@ pub struct Options {
     output: Output,
 }
 
-pub async fn run(options: Options) -> Result<()> {
+pub async fn run(options: Options, failures: &mut Failures) -> Result<()> {
     let Options { group, from, to, services, dry_run, .. } = &options;
     let to_group = options.to_group.as_ref().unwrap_or(group);
     ensure!((from, group) != (to, to_group), "the source and the destination are the same");
@@ -57,7 +57,7 @@ pub async fn run(options: Options) -> Result<()> {
                 members.len()
             );
             ensure!(*dry_run, words);
-            warn(words);
+            failures.add(words);
             break;
         }
     }

@@ -43,7 +43,7 @@ pub enum Command {
     Consume {
         #[command(flatten)]
         common: Common,
-        #[arg(short, long, default_value = "beginning", value_parser = Position::parse, allow_negative_numbers = true, help = format!("Where to start: {FORMS}"))]
+        #[arg(short, long, default_value = "beginning", value_parser = Position::parse, allow_hyphen_values = true, help = format!("Where to start: {FORMS}"))]
         offset: Position,
     },
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use kafka_sansio::{Admin, Start, TopicPartition};
 
-pub const FORMS: &str = "beginning, end, an offset, -N for the last N of each partition, a time such as \
+pub const FORMS: &str = "beginning, end, an offset, -N for the last N of each partition, a time with its zone such as \
     2027-01-31T09:00:00Z or s@MILLISECONDS, or an age such as 90m";
 
 #[derive(Clone, Copy, PartialEq)]

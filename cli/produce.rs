@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
@@ -47,7 +48,9 @@ pub async fn run(mut options: Options) -> Result<()> {
     let properties = options.connection.properties()?;
     let client = options.connection.connect(&properties).await?;
     let builder = options.compression.into_iter().fold(client.producer(), ProducerBuilder::compression);
-    let (open, transaction): (Box<Open>, _) = if properties.effective()?["transactional.id"].is_empty() {
+    let (settings, began) = (properties.effective()?, Instant::now());
+    let timeout = Duration::from_millis(settings["transaction.timeout.ms"].parse()?);
+    let (open, transaction): (Box<Open>, _) = if settings["transactional.id"].is_empty() {
         let producer = builder.build()?;
         (Box::new(move |name| producer.topic(name)), None)
     } else {
@@ -68,6 +71,9 @@ pub async fn run(mut options: Options) -> Result<()> {
         return std::future::pending().await;
     }
     let read = match transaction {
+        Some(transaction) if began.elapsed() > timeout => conclude(transaction, read)
+            .await
+            .context("the input has taken longer than transaction.timeout.ms"),
         Some(transaction) => conclude(transaction, read).await,
         None => read,
     };

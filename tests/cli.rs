@@ -110,6 +110,9 @@ fn each_failure_is_named_and_exits_non_zero() {
         ("produce -t a -z brotli", String::new(), "brotli"),
         ("consume -t a -o 99", String::new(), "out of range"),
         ("topics list -X lingr.ms=5", String::new(), "did you mean \"linger.ms\""),
+        ("topics list -X foo=1", String::new(), "-X foo"),
+        ("configs set topic a x=1 --unset x", String::new(), "given twice"),
+        ("configs set topic a --unset retention.mss", String::new(), "has no setting"),
         ("topics create a", String::new(), "exists already"),
         ("topics create a/b", String::new(), "not a valid topic name"),
     ];
@@ -225,6 +228,7 @@ fn a_group_is_shown_moved_and_deleted_and_a_dry_run_changes_nothing() {
             "{change}"
         );
     }
+    assert!(run("consume -t b -G g -p 1 -e").unwrap_err().contains("live member"));
     interrupt(&member);
     assert!(member.wait().unwrap().success());
     assert_eq!(
@@ -283,7 +287,7 @@ fn reading_starts_at_a_time_an_age_or_the_last_records() {
     let (_broker, brokers) = broker();
     let lines = "{\"value\":\"old\",\"timestamp\":1000}\n{\"value\":\"mid\",\"timestamp\":7200000}\n{\"value\":\"new\"}";
     ksio(&brokers, "produce -t a --json", lines).unwrap();
-    let starts = ["-2", "s@1001", "1970-01-01T03:00:00+01:00", "2d", "-9", "-0"];
+    let starts = ["-2", "s@1001", "1970-01-01T03:00:00+01:00", "-2d", "-9", "-0"];
     let read = starts.map(|start| words(ksio(&brokers, &format!("consume -t a -e -o {start}"), "")));
     assert_eq!(read, ["mid new", "mid new", "mid new", "new", "old mid new", ""]);
 }
