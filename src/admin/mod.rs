@@ -64,6 +64,8 @@ use crate::cluster::Letter;
 #[derive(Clone)]
 pub struct Admin {
     letters: Mailbox<Letter>,
+    /// It keeps the client alive.
+    #[cfg_attr(not(feature = "scram"), expect(dead_code))]
     tether: Arc<Tether>,
 }
 

@@ -26,6 +26,8 @@ pub struct Plan {
     pub data: Option<PathBuf>,
     /// The broker's main class.
     pub main_class: &'static str,
+    /// Whether Java's second compiler runs, which costs a short test more than it saves.
+    pub is_timed: bool,
 }
 
 /// A running cluster. Dropping it stops it and deletes its data.
@@ -36,7 +38,15 @@ pub struct Cluster {
 
 impl Plan {
     pub fn new(release: Release, brokers: u16, port: u16) -> Self {
-        Self { release, brokers, port, properties: String::new(), data: None, main_class: "kafka.Kafka" }
+        Self {
+            release,
+            brokers,
+            port,
+            properties: String::new(),
+            data: None,
+            main_class: "kafka.Kafka",
+            is_timed: false,
+        }
     }
 
     /// Starts the cluster afresh and waits until every broker listens.
@@ -159,6 +169,7 @@ impl Cluster {
         let mut java = self.plan.release.java();
         // The tests' Kerberos realm, in place of any that the machine has.
         java.args(["-Djava.security.krb5.realm=TEST", "-Djava.security.krb5.kdc=127.0.0.1"]);
+        java.args((!self.plan.is_timed).then_some("-XX:TieredStopAtLevel=1"));
         java.args(["-Xmx2g", "-XX:+UseParallelGC", class]).arg(self.file(node, "properties"));
         java.current_dir(self.folder()).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let mut child = java.process_group(0).spawn()?;

@@ -101,12 +101,7 @@ const MUTANTS: &[[&str; 4]] = &[
         "!slots.iter().any(|slot| shelf.cursors[*slot].held)",
         "true",
     ],
-    [
-        "a member reads on after its session",
-        "group/seat.rs",
-        "!self.owned.is_empty() && !self.doubted",
-        "false",
-    ],
+    ["a member reads on after its session", "group/seat.rs", "&& !self.doubted", "&& false"],
     [
         "a cooperative leader takes no second round",
         "group/leader.rs",

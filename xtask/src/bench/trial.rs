@@ -53,6 +53,7 @@ impl Bench {
                 + "log.retention.check.interval.ms=1000\nlog.initial.task.delay.ms=1000",
             data: Some(PathBuf::from("/dev/shm")).filter(|path| path.exists()),
             main_class: "CountingBroker",
+            is_timed: true,
             ..Plan::new(release.clone(), 1, PORT)
         };
         let bench = Self { clients, release, cluster: plan.start()?, corpus: cache().join("corpus") };

@@ -112,7 +112,7 @@ fn restart(cluster: &Cluster, NodeId(node): NodeId) {
 }
 
 #[test]
-fn the_checker_passes_the_workload_under_kills_and_pauses() {
+fn long_run_the_checker_passes_the_workload_under_kills_and_pauses() {
     with_cluster(3, PROPERTIES, async |cluster, bed| {
         let (admin, mut rng) = (bed.client().await, fastrand::Rng::with_seed(1));
         let name = new_topic(&admin, |topic| topic.partitions(4).config("min.insync.replicas", "2")).await;
@@ -166,7 +166,7 @@ fn the_checker_passes_the_workload_under_kills_and_pauses() {
 }
 
 #[test]
-fn followers_hints_truncation_and_the_bootstrap_list_work_on_real_brokers() {
+fn long_run_followers_hints_truncation_and_the_bootstrap_list_work_on_real_brokers() {
     with_cluster(3, PROPERTIES, async |cluster, bed| {
         read_from_a_follower_and_take_a_hint(cluster, bed).await;
         notice_an_unclean_election(cluster, bed).await;

@@ -19,7 +19,7 @@ const RECORDS: usize = 500_000;
 const KEYS: usize = 50;
 
 #[test]
-fn a_pipeline_moves_each_record_once_while_workers_and_brokers_are_killed() {
+fn long_run_a_pipeline_moves_each_record_once_while_workers_and_brokers_are_killed() {
     with_cluster(3, SHORT_SESSIONS, async |cluster, bed| {
         let client = bed.client().await;
         until_three_brokers(&client).await;
