@@ -161,13 +161,10 @@ impl Crowd {
         self.heard.lock().unwrap().readings.clone()
     }
 
-    /// From when a member began to make its client until its first record, which it waits for.
-    pub fn time_to_first_record(&self, reader: usize) -> Result<Duration> {
-        let time = |heard: &Heard| {
-            Some(heard.readings.iter().find(|it| it.reader == reader)?.at - *heard.starts.get(&reader)?)
-        };
-        self.wait_until("it has read nothing", |heard| time(heard).is_some())?;
-        time(&self.heard.lock().unwrap()).context("it has read nothing")
+    /// From when a member began to make its client until its first record.
+    pub fn time_to_first_record(&self, reader: usize) -> Option<Duration> {
+        let heard = self.heard.lock().unwrap();
+        Some(heard.readings.iter().find(|it| it.reader == reader)?.at - *heard.starts.get(&reader)?)
     }
 
     /// The longest that any partition has gone unread, of the gaps that have ended since `since`.

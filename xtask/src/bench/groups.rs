@@ -19,8 +19,6 @@ const LENDING: [&str; 7] =
 const OWNING: [&str; 2] = ["into_stream", "by_key"];
 
 const CLIENTS: [&str; 4] = ["ours", "librdkafka", "java", "franz-go"];
-/// A start takes milliseconds, and so needs many more samples than a pause does.
-const STARTS_PER_ROUND: usize = 5;
 const KILL_GOAL_MS: f64 = 15_000.0;
 
 pub fn interfaces(bench: &Bench, rounds: usize) -> Result<bool> {
@@ -59,14 +57,7 @@ pub fn rebalance(bench: &Bench, rounds: usize) -> Result<bool> {
                 );
             }
         }
-        let mut figures = runs.map(|runs| [0, 0, 1].map(|column| median(runs.iter().map(|run| run[column]))));
-        let mut starts = CLIENTS.map(|_| Vec::new());
-        for _ in 0..rounds * STARTS_PER_ROUND {
-            for (client, starts) in CLIENTS.iter().zip(&mut starts) {
-                starts.push(first_record(&brokers, client, style)?);
-            }
-        }
-        figures.iter_mut().zip(starts).for_each(|(figures, starts)| figures[0] = median(starts.into_iter()));
+        let figures = runs.map(|runs| [0, 1, 2].map(|column| median(runs.iter().map(|run| run[column]))));
         for (client, [first, joins, leaves]) in CLIENTS.iter().zip(figures) {
             println!("{:<32} {first:>12.0} {joins:>10.0} {leaves:>11.0}", format!("{style} {client}"));
         }
@@ -85,24 +76,15 @@ pub fn rebalance(bench: &Bench, rounds: usize) -> Result<bool> {
     Ok(met)
 }
 
-fn program(client: &str) -> Result<Command> {
-    match client {
+/// The time to the first record, and the longest pause of a partition as a second member joins and as it ends.
+fn come_and_go(brokers: &str, client: &str, style: &str, signal: &str) -> Result<[f64; 3]> {
+    let program = || match client {
         "java" => members::java(),
         "franz-go" => Ok(members::franz_go()),
         _ => Ok(Command::new(rust_program(&format!("{client}-member")))),
-    }
-}
-
-fn first_record(brokers: &str, client: &str, style: &str) -> Result<f64> {
+    };
     let mut crowd = Crowd::start(&rust_program("ours-member"), brokers)?;
-    let member = crowd.join(program(client)?, style)?;
-    Ok(crowd.time_to_first_record(member)?.as_secs_f64() * 1000.0)
-}
-
-/// The longest pause of a partition as a second member joins, and as it ends.
-fn come_and_go(brokers: &str, client: &str, style: &str, signal: &str) -> Result<[f64; 2]> {
-    let mut crowd = Crowd::start(&rust_program("ours-member"), brokers)?;
-    crowd.join(program(client)?, style)?;
+    let first = crowd.join(program()?, style)?;
     let settle = |crowd: &Crowd, since| -> Result<Duration> {
         crowd.settle()?;
         // What comes next must fall anywhere between two heartbeats.
@@ -110,11 +92,15 @@ fn come_and_go(brokers: &str, client: &str, style: &str, signal: &str) -> Result
         Ok(crowd.longest_pause(since))
     };
     settle(&crowd, Instant::now())?;
-    let (since, second) = (Instant::now(), crowd.join(program(client)?, style)?);
+    let (since, second) = (Instant::now(), crowd.join(program()?, style)?);
     let (joins, since) = (settle(&crowd, since)?, Instant::now());
     crowd.end(second, signal)?;
     crowd.settle()?;
-    let times = [joins, crowd.longest_pause(since)];
+    let times = [
+        crowd.time_to_first_record(first).context("it has read nothing")?,
+        joins,
+        crowd.longest_pause(since),
+    ];
     if client == "ours" {
         crowd.finish()?;
     }
