@@ -47,7 +47,7 @@ pub(super) struct Session {
     pub sent: u64,
     /// Why the broker cannot renew locks, if it cannot.
     no_renewal: Option<Error>,
-    /// Those that the broker has in the session.
+    /// Those that the broker is known to have in the session.
     listed: BTreeSet<Name>,
     epoch: i32,
     failures: u32,
@@ -199,9 +199,10 @@ impl Session {
     ) {
         let mut answers = std::mem::take(&mut self.owed);
         let forgotten = Vec::from_iter(self.listed.extract_if(.., |name| !self.wanted.contains_key(name)));
-        let named =
-            self.wanted.keys().filter(|name| self.listed.insert(**name) || answers.runs.contains_key(name));
-        let partitions = Vec::from_iter(named.copied()).into_iter().map(|name| {
+        self.listed.extend(self.wanted.keys());
+        // Each fetch names them all. A session has no id, so a first fetch that was given up and arrives late
+        // replaces it unnoticed, with the partitions of that time.
+        let partitions = self.wanted.keys().map(|&name| {
             let batches = answers.batches(&name, |first_offset, last_offset, acknowledge_types| {
                 share_fetch::AcknowledgementBatch { first_offset, last_offset, acknowledge_types }
             });
@@ -357,6 +358,7 @@ impl Session {
         self.obstacle = None;
         for topic in response.responses {
             for it in topic.partitions {
+                self.listed.insert((topic.topic_id, it.partition_index));
                 let Some(partition) = cluster
                     .metadata
                     .name_of(topic.topic_id)

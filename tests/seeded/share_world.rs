@@ -68,7 +68,9 @@ pub async fn drive(sim: &Simulator, topics: Vec<String>, rng: &mut Rng) -> Tally
             }
         }
     };
-    sim.timeout(RECOVERY, finishing).await.expect("records are still open long after the faults ended");
+    sim.timeout(RECOVERY, finishing).await;
+    let open = places.iter().find(|place| state(place).0 == ShareState::Open);
+    assert_eq!(open, None, "a record is still open long after the faults ended");
     let history = world.history.lock().unwrap();
     for place in &places {
         let (end, deliveries) = state(place);

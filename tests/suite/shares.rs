@@ -1,7 +1,7 @@
 //! Share consumers under faults.
 
 use kafka_sansio::sim::{Api, Fault, Release, ShareState};
-use kafka_sansio::{ClientEvent, ConfigResource, ErrorCode, NodeId, ShareConsumer};
+use kafka_sansio::{ClientEvent, ConfigResource, ErrorCode, NodeId, ShareBatch, ShareConsumer};
 
 use crate::rig::*;
 use crate::scenarios::shares::deliveries;
@@ -184,4 +184,27 @@ fn a_sound_batch_that_it_has_no_room_for_ends_the_consumer_and_is_kept_for_other
         }
         assert_eq!(states(rig)[0], (ShareState::Open, 1));
     });
+}
+
+#[test]
+fn a_late_first_fetch_that_replaces_the_session_leaves_no_partition_unread() {
+    run_with(
+        |config| config.request_timeout(secs(1.0)).metadata_max_age(secs(0.5)),
+        async |rig| {
+            let mut consumer = consumer(rig).await;
+            rig.inject(Api::ShareFetch, [Fault::Delay(secs(10.0))]);
+            assert!(rig.sim.timeout(secs(0.5), consumer.next()).await.is_none());
+            rig.sim.cluster(|cluster| cluster.set_leader(P1, Some(NodeId(1))));
+            rig.sim.sleep(secs(3.0)).await;
+            let mut held = Vec::new();
+            while held.iter().map(ShareBatch::len).sum::<usize>() < 6 {
+                held.push(consumer.next().await.unwrap().unwrap());
+            }
+            rig.sim.sleep(secs(10.0)).await;
+            rig.append(P1, 2..3);
+            let reading =
+                async { while !deliveries(&consumer.next().await.unwrap().unwrap()).contains(&(2, 1)) {} };
+            assert!(rig.sim.timeout(secs(5.0), reading).await.is_some());
+        },
+    );
 }
