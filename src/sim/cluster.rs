@@ -12,6 +12,7 @@ use super::groups::Groups;
 use super::ledger::History;
 use super::sasl::Accounts;
 use super::shares::ShareGroup;
+use super::stand_ins::StandIn;
 use super::topics::Topic;
 use super::transactions::Transactions;
 use super::{Fault, Release};
@@ -47,6 +48,7 @@ pub struct Cluster {
     /// Goes up when a broker stops, freezes, starts or moves.
     pub(super) upsets: u64,
     pub(super) faults: BTreeMap<Api, VecDeque<Fault>>,
+    pub(super) stand_ins: BTreeMap<Api, StandIn>,
     pub(super) history: Option<History>,
     pub(super) served: BTreeMap<Api, usize>,
     pub(super) recorded: Option<Vec<(NodeId, Bytes)>>,
@@ -78,6 +80,7 @@ impl Cluster {
             changes: 0,
             upsets: 0,
             faults: BTreeMap::new(),
+            stand_ins: BTreeMap::new(),
             served: BTreeMap::new(),
             recorded: None,
             history: None,
@@ -95,7 +98,9 @@ impl Cluster {
     }
 
     pub(super) fn versions(&self, api: Api) -> std::ops::RangeInclusive<i16> {
-        let (oldest, newest) = self.release.versions(api).into_inner();
+        let offered =
+            if self.stand_ins.contains_key(&api) { api.versions() } else { self.release.versions(api) };
+        let (oldest, newest) = offered.into_inner();
         oldest..=self.version_caps.get(&api).map_or(newest, |cap| newest.min(*cap))
     }
 

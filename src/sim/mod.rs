@@ -24,6 +24,7 @@ mod release;
 mod sasl;
 mod serve;
 mod shares;
+mod stand_ins;
 mod topics;
 mod transactions;
 

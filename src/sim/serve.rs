@@ -189,7 +189,7 @@ impl Cluster {
             Api::DeleteGroups => self.answer(call, frame, Self::delete_groups),
             Api::OffsetDelete => self.answer(call, frame, Self::offset_delete),
             Api::ShareGroupDescribe => self.answer(call, frame, Self::share_group_describe),
-            _ => Served::Close,
+            _ => self.stand_ins.get(&api).map_or(Served::Close, |answer| answer(call)),
         }
     }
 

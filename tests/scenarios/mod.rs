@@ -9,6 +9,7 @@ pub mod consuming;
 pub mod groups;
 pub mod hosts;
 pub mod identity_provider;
+pub mod observing;
 pub mod producing;
 pub mod shares;
 pub mod topics;

@@ -11,6 +11,7 @@ mod scenarios;
 mod seeded;
 
 mod admin;
+mod admin_stand_ins;
 mod assignors;
 mod batches;
 mod beds;

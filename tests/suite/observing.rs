@@ -1,12 +1,11 @@
 //! Statistics, metrics and traces.
 
-use std::sync::{Arc, Mutex};
-
 use kafka_sansio::sim::{Api, Fault, Simulation};
 use kafka_sansio::{ErrorCode, Message, Sasl};
-use metrics_util::debugging::{DebugValue, DebuggingRecorder};
+use metrics_util::debugging::DebuggingRecorder;
 
 use crate::rig::*;
+use crate::scenarios::observing::{Log, metric};
 
 #[test]
 fn a_snapshot_has_each_brokers_and_partitions_counts() {
@@ -59,16 +58,7 @@ fn a_snapshot_has_each_brokers_and_partitions_counts() {
 #[test]
 fn metrics_follow_the_snapshot_and_a_lag_that_has_gone_is_not_a_number() {
     let recorder = DebuggingRecorder::new();
-    let find = |name: &str| {
-        let mut metrics = recorder.snapshotter().snapshot().into_vec().into_iter();
-        let (key, .., value) = metrics.find(|(key, ..)| key.key().name() == name).unwrap();
-        assert!(key.key().labels().any(|label| (label.key(), label.value()) == ("topic", TOPIC)));
-        match value {
-            DebugValue::Counter(count) => count as f64,
-            DebugValue::Gauge(level) => level.0,
-            DebugValue::Histogram(_) => panic!("{name} is a histogram"),
-        }
-    };
+    let find = |name| metric(&recorder, name, TOPIC);
     let _local = metrics::set_default_local_recorder(&recorder);
     Simulation::new(0).run(async |sim| {
         sim.cluster(|cluster| cluster.create_topic(TOPIC, 1));
@@ -87,26 +77,9 @@ fn metrics_follow_the_snapshot_and_a_lag_that_has_gone_is_not_a_number() {
     });
 }
 
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
-
-impl std::io::Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
 #[test]
 fn traces_explain_a_failure_a_retry_and_a_rebalance_and_hold_no_record_or_secret() {
-    let (log, subscriber) = (Log::default(), tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE));
-    let writer = log.clone();
-    // With one subscriber alone, another test's thread could mark a call site as unwanted for good.
-    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
-    let _local = tracing::subscriber::set_default(subscriber.with_writer(move || writer.clone()).finish());
+    let (log, _guard) = Log::begin();
     Simulation::new(0).run(async |sim| {
         sim.cluster(|cluster| {
             cluster.create_topic(TOPIC, 3);
@@ -125,12 +98,12 @@ fn traces_explain_a_failure_a_retry_and_a_rebalance_and_hold_no_record_or_secret
         let _second = rig.client.consumer().group(GROUP).subscribe([TOPIC]).await.unwrap();
         rig.sim.timeout(secs(10.0), first.next_records()).await;
         rig.sim.sleep(secs(1.0)).await;
-        let before = log.0.lock().unwrap().len();
+        let before = log.text().lines().count();
         topic.enqueue_all((0..5000).map(|_| Message::new("x"))).await.unwrap();
         rig.client.close().await.unwrap();
-        assert!(log.0.lock().unwrap()[before..].iter().filter(|byte| **byte == b'\n').count() < 30);
+        assert!(log.text().lines().count() - before < 30);
     });
-    let text = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
+    let text = log.text();
     let words = [
         "a connection has failed",
         "NOT_ENOUGH_REPLICAS",

@@ -1,24 +1,20 @@
 //! Admin calls and `ksio`, checked against Kafka's own tools.
 
-use std::process::Command;
 use std::time::Duration;
 
 use kafka_protocol::messages::streams_group_heartbeat_request::{Subtopology, Topology};
 use kafka_protocol::messages::{ApiKey, StreamsGroupHeartbeatRequest, StreamsGroupHeartbeatResponse};
 use kafka_protocol::protocol::{Decodable, Encodable, StrBytes};
 use kafka_sansio::admin::{GroupKind, QuotaEntity, RawRequest};
-use kafka_sansio::{ConfigResource, ErrorCode, GroupProtocol, NodeId, Start, TopicPartition};
+use kafka_sansio::{ConfigResource, ErrorCode, GroupProtocol, Message, NodeId, Start, TopicPartition};
 
-use crate::others::{kafka_tool, pipe, program, words};
+use crate::others::{kafka_tool, ksio};
 use crate::run;
 use crate::scenarios::admin::{self, codes, until, values};
 use crate::scenarios::groups::append;
-use crate::scenarios::{Bed, assert_says, shares, take, unique_name};
+use crate::scenarios::{assert_says, shares, take, unique_name};
 
-/// What it prints, with one space between words.
-fn ksio(bed: &Bed, arguments: &str) -> String {
-    words(pipe(Command::new(program("ksio")).args(arguments.split(' ')).args(["-b", &bed.bootstrap]), b""))
-}
+const GROUP_TOOL: &str = "consumer.group.ConsumerGroupCommand";
 
 #[test]
 fn settings_change_and_offsets_are_deleted() {
@@ -43,11 +39,60 @@ fn ksio_and_kafkas_tools_show_the_same_topic_settings_and_lag() {
             &[&format!("{name} 1 1 1 1 0 9 {name} 2 1 1 1 0 0")],
         );
         assert_says(ksio(bed, &format!("configs get topic {name}")), &["retention.ms topic 12345678"]);
-        let theirs =
-            kafka_tool(bed, "consumer.group.ConsumerGroupCommand", &format!("--describe --group {name}"));
+        let theirs = kafka_tool(bed, GROUP_TOOL, &format!("--describe --group {name}"));
         for lag in [theirs, ksio(bed, &format!("groups lag {name}"))] {
             assert_says(lag, &[&format!("{name} 1 5 9 4 -"), &format!("{name} 2 0 0 0 -")]);
         }
+    });
+}
+
+#[test]
+fn ksio_and_kafkas_tools_show_the_same_log_start_members_and_deletions() {
+    run(async |bed| {
+        let (client, name) = bed.topic(1, &[]).await;
+        append(&client, &name, 0, 0..9).await;
+        assert_eq!(values(client.admin().delete_records([((&name, 0), 2)]).await), [2]);
+        assert_eq!(
+            kafka_tool(bed, "GetOffsetShell", &format!("--topic {name} --time -2")),
+            format!("{name}:0:2")
+        );
+        ksio(bed, &format!("groups set-offset {name} -t {name} -p 0 -o 6"));
+        let mut member = client.consumer().group(&name).subscribe([&name]).await.unwrap();
+        assert_eq!(take(&mut member, 3).await[0].offset(), 6);
+        let id = client.admin().describe_group(&name).await.unwrap().unwrap().members.remove(0).id;
+        let theirs = kafka_tool(bed, GROUP_TOOL, &format!("--describe --group {name}"));
+        assert_says(theirs, &[&format!("{name} {name} 0 6 9 3 {id} /127.0.0.1")]);
+        assert_says(
+            ksio(bed, &format!("groups describe {name}")),
+            &["classic Stable range", &id, "/127.0.0.1"],
+        );
+        member.close().await.unwrap();
+        ksio(bed, &format!("groups delete {name}"));
+        ksio(bed, &format!("topics delete {name}"));
+        for tool in ["GroupsCommand", "TopicCommand"] {
+            assert!(!kafka_tool(bed, tool, "--list").split(' ').any(|word| word == name), "{tool}");
+        }
+    });
+}
+
+#[test]
+fn ksio_reads_from_a_time_or_the_last_records_and_perf_moves_what_it_reports() {
+    run(async |bed| {
+        let (client, name) = bed.topic(1, &[("retention.ms", "-1")]).await;
+        let topic = client.producer().build().unwrap().topic(&name);
+        for message in
+            [Message::new("old").timestamp(1000), Message::new("mid").timestamp(2000), Message::new("new")]
+        {
+            topic.send(message).await.unwrap();
+        }
+        let read = ["-2", "s@1001", "1h"].map(|start| ksio(bed, &format!("consume -t {name} -e -o {start}")));
+        assert_eq!(read, ["mid new", "mid new", "new"]);
+        assert_says(
+            ksio(bed, &format!("perf produce -t {name} -c 5000 --json")),
+            &["\"records\":5000,", "p99_ms"],
+        );
+        assert_eq!(kafka_tool(bed, "GetOffsetShell", &format!("--topic {name}")), format!("{name}:0:5003"));
+        assert_says(ksio(bed, &format!("perf consume -t {name} --json")), &["\"records\":5003,"]);
     });
 }
 
@@ -151,11 +196,14 @@ fn members_are_removed_under_each_protocol() {
             take(&mut member, 1).await;
             let members = async || admin.describe_group(&name).await.unwrap().unwrap().members;
             let id = members().await.remove(0).id;
+            let theirs = || kafka_tool(bed, GROUP_TOOL, &format!("--describe --group {name} --members"));
             if is_static {
+                assert_says(theirs(), &[&format!("{name} {id} one ")]);
                 member.close().await.unwrap();
             }
             values(admin.remove_members(&name, [if is_static { "one" } else { &id }]).await);
             assert_eq!(members().await, [], "{protocol:?} {is_static}");
+            assert!(!is_static || !theirs().contains(&id));
         }
     });
 }

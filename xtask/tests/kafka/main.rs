@@ -13,6 +13,7 @@ mod embedded;
 mod groups;
 mod interop;
 mod kerberos;
+mod observing;
 mod others;
 mod own_cluster;
 mod own_cluster_admin;

@@ -25,8 +25,17 @@ pub fn java(arguments: &[&str], input: &str) -> String {
 
 /// Runs one of Kafka's own tools, and gives what it prints with one space between words.
 pub fn kafka_tool(bed: &Bed, class: &str, arguments: &str) -> String {
+    kafka_tool_at(&bed.bootstrap, class, arguments)
+}
+
+pub fn kafka_tool_at(bootstrap: &str, class: &str, arguments: &str) -> String {
     let mut tool = Release::get(NEWEST).unwrap().tool(&format!("org.apache.kafka.tools.{class}"));
-    words(pipe(tool.args(["--bootstrap-server", &bed.bootstrap]).args(arguments.split(' ')), b""))
+    words(pipe(tool.args(["--bootstrap-server", bootstrap]).args(arguments.split(' ')), b""))
+}
+
+/// Runs `ksio`, and gives what it prints with one space between words.
+pub fn ksio(bed: &Bed, arguments: &str) -> String {
+    words(pipe(Command::new(program("ksio")).args(arguments.split(' ')).args(["-b", &bed.bootstrap]), b""))
 }
 
 pub fn words(printed: Vec<u8>) -> String {

@@ -68,6 +68,8 @@ async fn moves_and_elections(bed: &Bed) {
         assert_eq!(values(admin.elect_leaders(election, [p0]).await), [is_needed]);
     }
     until(bed, new, async || leader(&client, &name).await).await;
+    let theirs = kafka_tool(bed, "TopicCommand", &format!("--describe --topic {name}"));
+    assert_says(theirs, &[&format!("Partition: 0 Leader: {new} Replicas: {new},{old}")]);
 }
 
 async fn acls(bed: &Bed) {
@@ -103,6 +105,10 @@ async fn hanging_transaction(bed: &Bed) {
     producer.topic(&name).send(Message::new("hangs")).await.unwrap();
     let state = values(admin.describe_producers([(&name, 0)]).await).remove(0).remove(0);
     let described = values(admin.describe_transactions([&name]).await).remove(0);
+    let theirs = kafka_tool(bed, "TransactionsCommand", &format!("describe --transactional-id {name}"));
+    let (id, epoch, timeout) = (described.producer_id, described.epoch, described.timeout.as_millis());
+    let row = format!("{name} {id} {epoch} {} {timeout} {} ", described.state, described.started_at.unwrap());
+    assert_says(theirs, &[&row, &format!(" {name}-0")]);
     assert_eq!(
         (state.open_since, described.producer_id, described.partitions),
         (Some(0), state.producer_id, vec![(&name, 0).into()])

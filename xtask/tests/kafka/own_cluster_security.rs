@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use futures_util::future::{join, join_all};
 use kafka_sansio::admin::{NewToken, ScramCredential, ScramMechanism};
 use kafka_sansio::sasl::Oidc;
@@ -18,7 +18,7 @@ use xtask::members::Process;
 use xtask::release::{NEWEST, Release};
 
 use crate::kerberos::Realm;
-use crate::others::{kafka_tool, pipe, program};
+use crate::others::{kafka_tool, kafka_tool_at, pipe, program};
 use crate::own_cluster::with_cluster;
 use crate::scenarios::admin::{self, until};
 use crate::scenarios::certificates::Authority;
@@ -84,7 +84,7 @@ fn every_way_to_connect_works_and_each_failure_is_named() {
     let (realm, tls) = (Realm::start(&folder, 29088), Tls::from_ca_pem(authority.pem()).unwrap());
     with_cluster(1, &listeners(&folder), async |_, bed| {
         sasl(bed, &authority, &tls).await;
-        credentials_and_tokens(bed, &tls).await;
+        credentials_and_tokens(bed, &tls, &folder).await;
         own_rustls_configuration(&authority).await;
         client_certificates(&authority, &tls, &folder).await;
         files_of_other_clients(&folder).await;
@@ -123,7 +123,7 @@ fn unsigned_token() -> String {
     format!("{}.{}.", BASE64.encode(r#"{"alg": "none"}"#), BASE64.encode(claims))
 }
 
-async fn credentials_and_tokens(bed: &Bed, tls: &Tls) {
+async fn credentials_and_tokens(bed: &Bed, tls: &Tls, folder: &Path) {
     let log_in = |sasl| connect(Config::new(SASL_SSL).tls(tls.clone()).sasl(sasl));
     let admin = log_in(Sasl::plain("ada", "s3cret")).await.unwrap().admin();
     let mut credentials =
@@ -153,6 +153,13 @@ async fn credentials_and_tokens(bed: &Bed, tls: &Tls) {
     assert!(!format!("{token:?}").contains("hmac"));
     let described = async || admin.describe_tokens().await.unwrap().into_iter().find(|it| it.id == token.id);
     until(bed, Some(token.clone()), &described).await;
+    let (file, module) =
+        (folder.join("ada.properties"), "org.apache.kafka.common.security.plain.PlainLoginModule");
+    let login = format!(r#"sasl.jaas.config={module} required username="ada" password="s3cret";"#);
+    fs::write(&file, format!("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n{login}")).unwrap();
+    let arguments = format!("--describe --owner-principal User:bob --command-config {}", file.display());
+    let row = format!("{} {} User:bob User:ada [User:ada]", token.id, BASE64_STANDARD.encode(token.hmac()));
+    assert_says(kafka_tool_at(SASL_PLAINTEXT, "DelegationTokenCommand", &arguments), &[&row]);
     until(bed, true, async || log_in(token.sasl()).await.is_ok()).await;
     assert!(
         (60_000..3_000_000)
