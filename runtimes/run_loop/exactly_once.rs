@@ -56,7 +56,7 @@ impl Shift {
             "Verdict::DoneWithoutCommit",
             problem,
         )?;
-        let cause = if is_done { self.commit(transaction, chunks).await? } else { transaction.undo().await };
+        let cause = if is_done { self.commit(transaction, chunks).await? } else { undo(transaction).await };
         let handled = match cause {
             None if is_done => return Ok(Some(Next::Mark)),
             None => handled,
@@ -69,7 +69,7 @@ impl Shift {
         let (next, cause) = match followed {
             Ok(Next::Buried) => (Ok(Next::Mark), self.commit(transaction, chunks).await?),
             Ok(next) => return Ok(Some(next)),
-            Err(error) => (Err(error), transaction.undo().await),
+            Err(error) => (Err(error), undo(transaction).await),
         };
         match cause {
             Some(cause) if is_passing(&cause) => self.pause().await,
@@ -109,6 +109,12 @@ async fn begin(producer: &TransactionalProducer) -> Result<Transaction, Error> {
             begun => return Ok(begun?),
         }
     }
+}
+
+/// Aborts, and returns what had failed in it by then.
+async fn undo(transaction: Transaction) -> Option<Error> {
+    _ = transaction.end(false).await;
+    transaction.failure().cloned()
 }
 
 /// Whether the cause lies with the cluster or the group, and not with the batch.

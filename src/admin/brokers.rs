@@ -88,9 +88,8 @@ impl Admin {
     /// The directories of each live broker.
     pub fn describe_log_dirs(&self) -> Pending<Each<NodeId, Vec<LogDir>>> {
         self.run(ask_every_broker(DescribeLogDirsRequest { topics: None }, |response| {
-            Error::check(response.error_code, "the log directories", None)?;
             // Before version 3, a broker that refuses lists none.
-            let is_refused = response.results.is_empty();
+            let is_refused = response.results.is_empty() && response.error_code == ErrorCode::NONE;
             let code = if is_refused { ErrorCode::CLUSTER_AUTHORIZATION_FAILED } else { response.error_code };
             Error::check(code, "the log directories", None)?;
             Ok(response.results.into_iter().map(log_dir).collect())

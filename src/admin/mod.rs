@@ -40,7 +40,7 @@ pub use topics::NewTopic;
 pub(crate) use topics::{create_topic, delete_topic};
 pub use transactions::{ProducerState, TransactionDescription, TransactionListing};
 
-use crate::base::{Error, Mailbox, Pending, Tether, pending};
+use crate::base::{Error, Mailbox, Pending, Tether};
 use crate::cluster::Letter;
 
 /// Manages a cluster. [`Client::admin`](crate::Client::admin) gives it.
@@ -75,9 +75,7 @@ impl Admin {
     }
 
     pub(crate) fn run<T: Send + 'static>(&self, operation: Operation<T>) -> Pending<T> {
-        let (reply, result) = pending();
-        self.letters.post(Box::new(|cluster, router| operation.start(reply, cluster, router)));
-        result
+        self.letters.start(|cluster, router, reply| operation.start(reply, cluster, router))
     }
 
     /// Runs an operation for each name.

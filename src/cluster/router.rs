@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use super::{Cluster, Coordinated, Metadata, RETRY, Watch};
 use crate::base::{
-    Address, Alarm, Backoff, Branch, Error, ErrorCode, Instant, Pending, Reply, TopicPartition, pending,
+    Address, Alarm, Backoff, Branch, Error, ErrorCode, Instant, Mailbox, Pending, Reply, TopicPartition,
+    pending,
 };
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::Request;
@@ -86,6 +87,18 @@ type Task = Box<dyn FnMut(&mut Cluster, &mut Router, &mut Alarm) -> bool + Send>
 
 /// Work that a handle posts, to be begun in the engine's next turn.
 pub(crate) type Letter = Box<dyn FnOnce(&mut Cluster, &mut Router) + Send>;
+
+impl Mailbox<Letter> {
+    /// Has the engine begin a task, which ends by its reply.
+    pub fn start<T: Send + 'static>(
+        &self,
+        task: impl FnOnce(&mut Cluster, &mut Router, Reply<T>) + Send + 'static,
+    ) -> Pending<T> {
+        let (reply, result) = pending();
+        self.post(Box::new(|cluster, router| task(cluster, router, reply)));
+        result
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Router {

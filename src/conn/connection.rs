@@ -271,7 +271,15 @@ impl Connection {
             address,
             broker: dialer.first_hop(&self.route.address),
         });
-        (self.stage, self.writing, self.login, self.term) = (Stage::Connecting, false, None, None);
+        self.end_session(dialer);
+        (self.writing, self.login, self.term) = (false, None, None);
+    }
+
+    /// Keeps what it has counted.
+    fn end_session(&mut self, dialer: &mut Dialer) -> Option<Box<Session>> {
+        let Stage::Open(session) = std::mem::replace(&mut self.stage, Stage::Connecting) else { return None };
+        dialer.counts.entry(self.route.address.clone()).or_default().add(&session.counts);
+        Some(session)
     }
 
     /// Goes on after `error` if set-up is under way and the name has another address.
@@ -357,8 +365,7 @@ impl Connection {
     /// Closes the socket and fails everything that depended on it.
     pub fn close(mut self, error: &Error, dialer: &mut Dialer) {
         dialer.release(&mut self.socket);
-        if let Stage::Open(session) = self.stage {
-            dialer.counts.entry(self.route.address.clone()).or_default().add(&session.counts);
+        if let Some(session) = self.end_session(dialer) {
             session.fail(error);
         }
         self.queued.into_iter().for_each(|exchange| exchange.messages.fail(error.clone()));

@@ -193,9 +193,7 @@ impl Client {
         &self,
         task: impl FnOnce(&mut Cluster, &mut Router, Reply<T>) + Send + 'static,
     ) -> Pending<T> {
-        let (reply, result) = pending();
-        self.post.tasks.post(Box::new(|cluster, router| task(cluster, router, reply)));
-        result
+        self.post.tasks.start(task)
     }
 
     fn start_for<T: Send + 'static>(

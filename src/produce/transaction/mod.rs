@@ -124,13 +124,7 @@ impl Transaction {
         self.fate.cause.get()
     }
 
-    /// Aborts, and returns what had failed in it by then.
-    pub(crate) async fn undo(self) -> Option<Error> {
-        _ = self.end(false).await;
-        self.failure().cloned()
-    }
-
-    fn end(&self, commits: bool) -> Pending<(), TransactionError> {
+    pub(crate) fn end(&self, commits: bool) -> Pending<(), TransactionError> {
         self.producer.command(|reply| Command::End(self.fate.clone(), commits, reply))
     }
 }

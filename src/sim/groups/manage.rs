@@ -11,8 +11,12 @@ use crate::wire::offset_delete::{
 };
 
 impl Group {
+    pub(super) fn size(&self) -> usize {
+        self.classic.size() + self.server_side.size()
+    }
+
     fn has_members(&self) -> bool {
-        self.classic.size() + self.server_side.size() > 0
+        self.size() > 0
     }
 
     fn exists(&self) -> bool {

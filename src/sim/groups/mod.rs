@@ -74,7 +74,7 @@ impl Cluster {
 
     /// How many members a group has.
     pub fn group_members(&self, group: &str) -> usize {
-        self.groups.by_id.get(group).map_or(0, |group| group.classic.size() + group.server_side.size())
+        self.groups.by_id.get(group).map_or(0, Group::size)
     }
 
     /// A group's generation, or its epoch. It goes up with each rebalance.
