@@ -258,7 +258,8 @@ impl Cluster {
             .chain(&self.seeds)
             .filter_map(|address| self.connections.failure(address));
         let latest = failures.max_by_key(|failure| failure.at);
-        latest.map_or_else(|| Error::waiting("the cluster's metadata"), |failure| failure.error.clone())
+        let cause = latest.map(|failure| &failure.error).or(self.refresh.refusal.as_ref());
+        cause.cloned().unwrap_or_else(|| Error::waiting("the cluster's metadata"))
     }
 
     /// Why a partition that has no leader cannot be served.

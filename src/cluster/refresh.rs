@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::metadata::Changes;
 use super::{Cluster, RETRY};
-use crate::base::{Address, Alarm, Branch, ErrorCode, Instant, Pending};
+use crate::base::{Address, Alarm, Branch, Error, ErrorCode, Instant, Pending};
 use crate::conn::{Answer, Purpose, Route, Terms};
 use crate::wire::metadata::{MetadataRequest, MetadataRequestTopic, MetadataResponse};
 
@@ -46,6 +46,8 @@ pub(super) struct Refresh {
     pub stale: bool,
     /// When a complete question was last answered.
     pub completed_at: Instant,
+    /// Why a question could not be put, since the last answer. Its connection may be sound.
+    pub refusal: Option<Error>,
     /// The number of the first question that can settle the last contradiction.
     unsettled_from: Option<u64>,
     asking: Vec<(Question, Pending<Answer<MetadataResponse>>)>,
@@ -70,6 +72,7 @@ impl Refresh {
             need: Need::Nothing,
             stale: false,
             completed_at: Instant::ZERO,
+            refusal: None,
             unsettled_from: None,
             asking: Vec::new(),
             last_number: 0,
@@ -83,7 +86,7 @@ impl Refresh {
         }
     }
 
-    /// The next answer that has come. A failed question is dropped: its connection has a backoff.
+    /// The next answer that has come. A question that has failed with its connection waits for that one's backoff.
     pub fn take_answer(
         &mut self,
         now: Instant,
@@ -102,21 +105,30 @@ impl Refresh {
                 };
                 self.not_before = now + RETRY.wait(self.streak, rng);
             }
-            if let Ok(answer) = result {
-                return Some((question, answer));
+            match result {
+                Ok(answer) => return Some((question, answer)),
+                Err(error) if !error.is_retriable() => {
+                    self.refusal = Some(error);
+                    self.turn_elsewhere(now, rng);
+                }
+                Err(_) => {}
             }
         }
     }
 
+    fn turn_elsewhere(&mut self, now: Instant, rng: &mut Rng) {
+        (self.trusted, self.rotation, self.useless) =
+            (None, self.rotation + 1, self.useless.saturating_add(1));
+        self.silent_until = now + RETRY.wait(self.useless, rng);
+    }
+
     pub fn judge(&mut self, question: Question, changes: &Changes, now: Instant, rng: &mut Rng) {
         if let Some(code) = changes.useless {
-            (self.trusted, self.rotation, self.useless) =
-                (None, self.rotation + 1, self.useless.saturating_add(1));
-            self.silent_until = now + RETRY.wait(self.useless, rng);
+            self.turn_elsewhere(now, rng);
             self.prefers_seeds |= code == ErrorCode::REBOOTSTRAP_REQUIRED;
             return;
         }
-        (self.useless, self.prefers_seeds) = (0, false);
+        (self.useless, self.prefers_seeds, self.refusal) = (0, false, None);
         if question.complete {
             self.completed_at = self.completed_at.max(question.asked_at);
             self.unsettled_from.take_if(|first| question.number >= *first);

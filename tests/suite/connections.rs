@@ -187,3 +187,26 @@ fn an_operation_that_runs_out_of_time_names_what_stood_in_its_way() {
         assert_eq!(took, secs(60.0));
     });
 }
+
+#[test]
+fn a_broker_that_lacks_a_request_ends_each_call_by_name_and_causes_no_busy_loop() {
+    use Api::*;
+    for api in
+        [Metadata, InitProducerId, Produce, FindCoordinator, JoinGroup, OffsetFetch, ListOffsets, Fetch]
+    {
+        run_with(
+            |config| config.idle_timeout(secs(1.0)),
+            async |rig| {
+                rig.sim.cluster(|cluster| cluster.cap_version(api, -1));
+                rig.sim.sleep(secs(2.0)).await;
+                let work = async {
+                    rig.client.producer().build()?.topic(TOPIC).send(Message::new("x")).await?;
+                    rig.client.consumer().group(GROUP).subscribe([TOPIC]).await?.next_records().await
+                };
+                let ended =
+                    rig.sim.timeout(secs(200.0), work).await.unwrap_or_else(|| panic!("{api:?} hangs"));
+                assert_says(ended.unwrap_err(), &[&format!("{api:?}")]);
+            },
+        );
+    }
+}
