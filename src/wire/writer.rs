@@ -7,6 +7,9 @@ use super::Wire;
 /// Below this size, a copy costs less than another entry in a vectored write.
 const SMALLEST_SHARED: usize = 1024;
 
+/// Past this, copies would make a request for thousands of partitions take its size twice over.
+const MOST_COPIED: usize = 64 << 10;
+
 pub struct Writer {
     /// Everything but the shared bytes.
     own: BytesMut,
@@ -44,7 +47,7 @@ impl Writer {
     }
 
     pub(super) fn share(&mut self, bytes: &Bytes) {
-        if bytes.len() < SMALLEST_SHARED {
+        if bytes.len() < SMALLEST_SHARED && self.own.len() < MOST_COPIED {
             self.raw(bytes);
         } else {
             self.shared.push((self.own.len(), bytes.clone()));
