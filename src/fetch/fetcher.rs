@@ -295,7 +295,23 @@ impl Fetcher {
         self.let_drained_go_on(&mut shelf, now);
         drop(shelf);
         changed.iter().for_each(|slot| self.place(*slot, now));
+        self.dial_early(changed.iter().copied(), cluster);
         !changed.is_empty()
+    }
+
+    /// Connects to the leaders while the offsets are being found, which saves three round trips to the first record.
+    fn dial_early(&self, slots: impl Iterator<Item = Slot>, cluster: &mut Cluster) {
+        let starting = slots
+            .map(|slot| &self.readers[slot])
+            .filter(|reader| !reader.paused && matches!(reader.state, State::Loading | State::Unlocated(_)));
+        let leaders =
+            BTreeSet::from_iter(starting.filter_map(|it| cluster.metadata.leader(&it.partition).node));
+        for leader in leaders {
+            let route = self.number.and_then(|number| cluster.route_to(leader, Purpose::Fetch(number)));
+            if let Some(route) = route.filter(|route| !cluster.connections.is_ready(route)) {
+                drop(cluster.connections.when_free(route));
+            }
+        }
     }
 
     pub(super) fn topic(&mut self, name: &Arc<str>, cluster: &mut Cluster) -> &mut TopicState {
