@@ -34,6 +34,7 @@ mod sasl;
 mod settings;
 mod shares;
 mod simulation;
+mod threads;
 mod tls;
 mod transactions;
 mod wire;

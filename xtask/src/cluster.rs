@@ -133,6 +133,16 @@ impl Cluster {
         output(Command::new("kill").args(["-s", signal, &pid])).map(drop)
     }
 
+    /// Sends a signal that ends a node, and waits until it has ended.
+    pub fn end(&self, node: u16, signal: &str) -> Result<()> {
+        self.signal(node, signal)?;
+        let pid = fs::read_to_string(self.file(node, "pid"))?;
+        while Command::new("kill").args(["-s", "0", &pid]).output()?.status.success() {
+            thread::sleep(Duration::from_millis(100));
+        }
+        Ok(())
+    }
+
     /// Starts a node that was killed, on the data that it left.
     pub fn restart(&self, node: u16) -> Result<()> {
         self.spawn(node)?;

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod cluster;
 pub mod codegen;
+pub mod fuzz;
 pub mod members;
 pub mod mutants;
 pub mod release;

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use xtask::cluster::{self, Plan};
 use xtask::release::{NEWEST, Release};
 use xtask::shell::{root, run};
-use xtask::{bench, codegen, members, mutants, seeds};
+use xtask::{bench, codegen, fuzz, members, mutants, seeds};
 
 #[derive(Parser)]
 enum Task {
@@ -26,6 +26,14 @@ enum Task {
     Sim(seeds::Options),
     /// Show that the seeds catch each of several deliberate bugs, made in a copy of the source
     Mutants,
+    /// Run the fuzz targets. It needs cargo-fuzz
+    Fuzz(fuzz::Options),
+    /// Send and read on three real brokers while each in turn is restarted or killed
+    Soak {
+        /// How long
+        #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(3..))]
+        minutes: u64,
+    },
 }
 
 #[derive(clap::Args)]
@@ -57,6 +65,10 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Codegen => codegen::generate(),
         Task::Sim(options) => seeds::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
+        Task::Soak { minutes } => run(suite()
+            .args(["--ignored", "--nocapture", "own_cluster_soak"])
+            .env("KSIO_SOAK_MINUTES", minutes.to_string())),
         Task::Mutants => mutants::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Kafka { cluster, then: Some(KafkaTask::Stop) } => cluster::stop(cluster.port),
@@ -88,7 +100,11 @@ fn test(options: &ClusterOptions, arguments: &[String]) -> Result<()> {
     let cluster =
         std::env::var_os("KSIO_TEST_BROKERS").is_none().then(|| options.plan()?.start()).transpose()?;
     let brokers = cluster.as_ref().map(|cluster| ("KSIO_TEST_BROKERS", cluster.bootstrap()));
+    run(suite().envs(brokers).args(arguments))
+}
+
+fn suite() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--package", "xtask", "--test", "kafka", "--"]).current_dir(root());
-    run(cargo.envs(brokers).args(arguments))
+    cargo
 }

@@ -20,6 +20,7 @@ mod own_cluster_admin;
 mod own_cluster_faults;
 mod own_cluster_old_brokers;
 mod own_cluster_security;
+mod own_cluster_soak;
 mod own_cluster_transactions;
 mod shares;
 

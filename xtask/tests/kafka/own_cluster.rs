@@ -26,10 +26,13 @@ pub fn with_cluster(brokers: u16, properties: &str, test: impl AsyncFn(&Cluster,
 pub fn with_release(version: &str, brokers: u16, properties: &str, test: impl AsyncFn(&Cluster, &Bed)) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-    let plan =
-        Plan { properties: properties.into(), ..Plan::new(Release::get(version).unwrap(), brokers, 29092) };
-    let cluster = plan.start().unwrap();
+    let cluster = start(version, brokers, properties);
     Host::TokioMultiThread.run(cluster.bootstrap(), async |bed| test(&cluster, bed).await);
+}
+
+pub fn start(version: &str, brokers: u16, properties: &str) -> Cluster {
+    let plan = Plan::new(Release::get(version).unwrap(), brokers, 29092);
+    Plan { properties: properties.into(), ..plan }.start().unwrap()
 }
 
 pub async fn until_three_brokers(client: &Client) {
