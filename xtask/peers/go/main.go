@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,6 +24,9 @@ var (
 	tuned                       = os.Args[8] == "tuned"
 	corpus                      = must(os.ReadFile(os.Args[9]))
 	stamped                     = len(os.Args) > 10 && os.Args[10] == "stamped"
+	tasks, pace                 = shape("TASKS"), shape("PACE")
+	topics                      = []string{topic}
+	headers                     []string
 	keys                        []byte
 	ctx                         = context.Background()
 )
@@ -32,6 +36,10 @@ func must[T any](v T, err error) T {
 		panic(err)
 	}
 	return v
+}
+
+func shape(name string) int {
+	return must(strconv.Atoi(os.Getenv("BENCH_" + name)))
 }
 
 func configure(options ...kgo.Opt) []kgo.Opt {
@@ -44,8 +52,8 @@ func configure(options ...kgo.Opt) []kgo.Opt {
 }
 
 func produce() {
-	compression := map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()}[codec]
-	options := configure(kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(compression))
+	compression := map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression()}[codec]
+	options := configure(kgo.ProducerBatchCompression(compression))
 	if tuned && mode == "ping" {
 		options = append(options, kgo.ProducerLinger(0))
 	} else if tuned {
@@ -60,13 +68,28 @@ func produce() {
 	}
 	client := must(kgo.NewClient(options...))
 	defer client.Close()
+	var senders sync.WaitGroup
+	for task := range tasks {
+		senders.Go(func() { send(client, task*records/tasks, (task+1)*records/tasks, each) })
+	}
+	senders.Wait()
+	must(0, client.Flush(ctx))
+}
+
+func send(client *kgo.Client, first, end, each int) {
 	done := func(_ *kgo.Record, err error) { must(0, err) }
 	start := time.Now()
-	for i := range records {
-		if mode == "paced" && i%10 == 0 {
-			time.Sleep(time.Until(start.Add(time.Duration(i/10) * time.Millisecond)))
+	for i := first; i < end; i++ {
+		if mode == "paced" && i%max(pace/1000, 1) == 0 {
+			time.Sleep(time.Until(start.Add(time.Duration(i*1000/pace) * time.Millisecond)))
 		}
-		record := &kgo.Record{Key: keys[i%65536*10:][:10], Value: corpus[i*size%(len(corpus)-size):][:size]}
+		record := &kgo.Record{Topic: topics[i%len(topics)], Key: keys[i%65536*10:][:10], Value: corpus[i*size%(len(corpus)-size):][:size]}
+		if len(headers) > 0 {
+			record.Headers = make([]kgo.RecordHeader, len(headers))
+			for index, name := range headers {
+				record.Headers[index] = kgo.RecordHeader{Key: name, Value: record.Key}
+			}
+		}
 		if stamped {
 			record.Value = append(strconv.AppendInt(nil, time.Now().UnixMicro(), 10), record.Value[16:]...)
 		}
@@ -83,18 +106,23 @@ func produce() {
 			must(0, client.EndTransaction(ctx, kgo.TryCommit))
 		}
 	}
-	must(0, client.Flush(ctx))
 }
 
 func consume() {
-	client := must(kgo.NewClient(configure(kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...))
+	client := must(kgo.NewClient(configure(kgo.ConsumeTopics(topics...), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...))
 	seen, bytes := 0, 0
 	for seen < records {
 		fetches := client.PollFetches(ctx)
 		must(0, fetches.Err())
-		fetches.EachRecord(func(r *kgo.Record) { seen++; bytes += len(r.Key) + len(r.Value) })
+		fetches.EachRecord(func(r *kgo.Record) {
+			seen++
+			bytes += len(r.Key) + len(r.Value)
+			for _, header := range r.Headers {
+				bytes += len(header.Value)
+			}
+		})
 	}
-	if bytes != records*(size+10) {
+	if bytes != records*(size+10+10*len(headers)) {
 		panic("wrong bytes")
 	}
 }
@@ -108,6 +136,12 @@ func cpu() float64 {
 func main() {
 	for i := range 65536 {
 		keys = fmt.Appendf(keys, "user-%05d", i)
+	}
+	for index := 1; index < shape("TOPICS"); index++ {
+		topics = append(topics, fmt.Sprintf("%s-%d", topic, index))
+	}
+	for index := range shape("HEADERS") {
+		headers = append(headers, fmt.Sprintf("header-%d", index))
 	}
 	pass := produce
 	if mode == "consume" {

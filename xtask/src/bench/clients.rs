@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::rows::Row;
+use super::rows::{CONSUME, Goal, PRODUCE, Row, Way};
 use crate::release::Release;
 use crate::shell::{cache, root, run};
 
@@ -28,21 +28,31 @@ impl Client {
     /// A paced peer keeps its defaults, and one that awaits each send has its linger turned off.
     pub fn profiles(&self, row: &Row) -> &'static [&'static str] {
         match (self.kind, row.mode) {
-            (Kind::Ours, "share") => &["default", "tuned"],
-            (_, "share") if self.name != "java" => &[],
-            _ if (row.is_secure() || row.transacts())
-                && (self.kind == Kind::Floor || self.name == "barnabas") =>
-            {
-                &[]
-            }
+            _ if !self.takes(row) => &[],
             (Kind::Floor, _) | (Kind::Peer, "paced") => &["default"],
             (Kind::Peer, "ping") => &["tuned"],
             // By default it sends each record by itself, and would take minutes.
             (_, "produce") if self.name == "barnabas" => &["tuned"],
-            (Kind::Ours, _) if row.name.ends_with("-100") => {
+            (Kind::Ours, _) if row.name == PRODUCE.name => {
+                &["default", "tuned", "smol", "async-std", "blocking", "bare", "tickets", "bulk"]
+            }
+            (Kind::Ours, _) if row.name == CONSUME.name => {
                 &["default", "tuned", "smol", "async-std", "blocking", "bare"]
             }
             _ => &["default", "tuned"],
+        }
+    }
+
+    /// Whether it has what the row needs.
+    fn takes(&self, row: &Row) -> bool {
+        let is_simple = row.way != Way::SaslSsl && !row.transacts() && row.tasks == 1;
+        match self.name {
+            "ours" => true,
+            _ if row.goal == Goal::None => false,
+            name if row.mode == "share" => name == "java",
+            "barnabas" => is_simple && (row.headers == 0 || row.reads()),
+            "floor" => is_simple && row.headers == 0 && row.topics == 1 && row.way != Way::ThreeBrokers,
+            _ => true,
         }
     }
 }

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 
 use super::clients::rust_program;
 use super::report::median;
-use super::rows::{ROWS, Row};
+use super::rows::{PRODUCE, Row};
 use super::trial::{Bench, numbers};
 use crate::shell::{cache, root, run};
 
@@ -30,7 +30,7 @@ pub fn measure(bench: &Bench, rounds: usize) -> Result<bool> {
         .current_dir(root()))?;
     let (input, ksio, brokers) = (cache().join("lines"), rust_program("ksio"), bench.bootstrap());
     write_lines(&input)?;
-    let (written, kept) = (Row { name: "ksio", ..ROWS[0] }, Row { name: "ksio", mode: "keep", ..ROWS[0] });
+    let (written, kept) = (Row { name: "ksio", ..PRODUCE }, Row { name: "ksio", mode: "keep", ..PRODUCE });
     let (written, kept) = (bench.prepare(&written)?, bench.prepare(&kept)?);
     let ours = |arguments: String| format!("{} {arguments} -b {brokers}", ksio.display());
     let theirs = |arguments: String| format!("kcat -q -b {brokers} {arguments}");
@@ -51,10 +51,13 @@ pub fn measure(bench: &Bench, rounds: usize) -> Result<bool> {
         let mut runs = Vec::from_iter([ours].into_iter().chain(theirs).map(|line| (line, Vec::new())));
         for _ in 0..if index == 0 { 31 } else { rounds } {
             for (line, figures) in &mut runs {
-                let before = written.stored()?;
+                let before = if index == 1 { written.stored()? } else { 0 };
                 let (figure, printed) = time(line, &input)?;
-                let is_whole =
-                    [true, written.stored()? - before == LINES, printed == LINES * LINE_BYTES][index];
+                let is_whole = match index {
+                    0 => printed > 0,
+                    1 => written.stored()? - before == LINES,
+                    _ => printed == LINES * LINE_BYTES,
+                };
                 ensure!(is_whole, "{line} has not moved every line");
                 figures.push(figure);
             }

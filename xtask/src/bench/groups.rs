@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::clients::{Client, Kind, rust_program};
 use super::report::median;
-use super::rows::ROWS;
+use super::rows::CONSUME;
 use super::trial::Bench;
 use crate::members::{self, Crowd};
 
@@ -22,8 +22,7 @@ const CLIENTS: [&str; 4] = ["ours", "librdkafka", "java", "franz-go"];
 const KILL_GOAL_MS: f64 = 15_000.0;
 
 pub fn interfaces(bench: &Bench, rounds: usize) -> Result<bool> {
-    let topic =
-        bench.prepare(ROWS.iter().find(|row| row.name == "consume-100").context("its row is gone")?)?;
+    let topic = bench.prepare(&CONSUME)?;
     let client = Client { name: "ours", kind: Kind::Ours, command: vec![rust_program("interfaces").into()] };
     let mut runs = Vec::from_iter(LENDING.into_iter().chain(OWNING).map(|name| (name, Vec::new())));
     for _ in 0..rounds {

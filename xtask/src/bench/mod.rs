@@ -5,11 +5,17 @@
 //! twice, with a new client each time, and prints the second pass's wall and CPU seconds. With
 //! `stamped`, each value starts with its send time. Every produce run is checked against the broker's
 //! end offsets, and every consumer checks its own totals.
+//!
+//! The environment has the rest of a row. With `BENCH_TOPICS`, records go in turn to `TOPIC`, `TOPIC-1` and so on.
+//! Each has `BENCH_HEADERS` headers, named `header-0` and so on, whose value is its key. `BENCH_TASKS` senders take
+//! equal runs of the records, and `BENCH_PACE` is the records a second in mode `paced`.
 
 mod clients;
 mod command;
+mod delay;
 mod groups;
 mod report;
+mod resources;
 mod rows;
 mod security;
 mod trial;
@@ -18,11 +24,12 @@ use anyhow::{Result, bail, ensure};
 
 use self::clients::{Client, Kind};
 use self::report::Standing;
-use self::rows::{ROWS, Row};
+use self::rows::{ROWS, Row, Way};
 use self::trial::Bench;
 
 /// The rows that are measured in ways of their own. Each function returns whether its goal is met.
-const OTHER_ROWS: [(&str, Measure); 3] = [
+const OTHER_ROWS: [(&str, Measure); 4] = [
+    ("resources", resources::measure),
     ("group-interfaces", groups::interfaces),
     ("group-rebalance", groups::rebalance),
     ("ksio", command::measure),
@@ -51,24 +58,30 @@ pub fn run(options: &Options) -> Result<()> {
     if let Some(unknown) = options.rows.iter().find(|name| !names().contains(&name.as_str())) {
         bail!("there is no row {unknown:?}; the rows are {}", names().join(", "));
     }
-    let bench = Bench::start(options.seed)?;
-    let clients = bench
-        .clients
-        .iter()
-        .filter(|client| options.only.is_empty() || options.only.iter().any(|name| name == client.name));
-    let clients: Vec<_> = clients.collect();
-    let mut short = Vec::new();
     let is_wanted = |row: &str| options.rows.is_empty() || options.rows.iter().any(|name| name == row);
-    for row in ROWS.iter().filter(|row| is_wanted(row.name)) {
-        if !report::print(row, &measure(&bench, row, &clients, options.rounds)?) {
-            short.push(row.name);
+    let (mut short, mut costs) = (Vec::new(), Vec::new());
+    for brokers in [1, 3] {
+        let is_here = |row: &&Row| is_wanted(row.name) && (row.way == Way::ThreeBrokers) == (brokers == 3);
+        let rows = Vec::from_iter(ROWS.iter().filter(is_here));
+        let others =
+            Vec::from_iter(OTHER_ROWS.into_iter().filter(|(name, _)| brokers == 1 && is_wanted(name)));
+        if rows.is_empty() && others.is_empty() {
+            continue;
+        }
+        let bench = Bench::start(options.seed, brokers)?;
+        let is_chosen =
+            |client: &&Client| options.only.is_empty() || options.only.iter().any(|it| it == client.name);
+        let clients = Vec::from_iter(bench.clients.iter().filter(is_chosen));
+        for row in rows {
+            let standings = measure(&bench, row, &clients, options.rounds)?;
+            short.extend((!report::print(row, &standings)).then_some(row.name));
+            costs.push((row, report::tokio_cpu(&standings)));
+        }
+        for (name, measure) in others {
+            short.extend((!measure(&bench, options.rounds)?).then_some(name));
         }
     }
-    for (name, measure) in OTHER_ROWS.into_iter().filter(|(name, _)| is_wanted(name)) {
-        if !measure(&bench, options.rounds)? {
-            short.push(name);
-        }
-    }
+    short.extend((!report::print_scaling(&costs)).then_some("ten times the partitions"));
     ensure!(short.is_empty(), "short of the goal: {}", short.join(", "));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Prints a row's figures, and judges them against its goal.
 
 use super::clients::{Client, Kind};
-use super::rows::Row;
+use super::rows::{Goal, Row};
 use super::trial::Figures;
 
 /// Our other runtime may take this many times the CPU of the one that meets the goal.
@@ -9,6 +9,15 @@ const OTHER_RUNTIME: f64 = 1.5;
 
 /// Each other adapter may take this many times the CPU of the leaner tokio runtime.
 const OTHER_ADAPTER: f64 = 1.25;
+
+/// With tickets or in bulk, we may take this share of the best peer's CPU.
+const OTHER_INTERFACE: f64 = 0.5;
+
+/// A row whose goal is set by the floor is also done at this many times the floor's CPU.
+const NEAR_FLOOR: f64 = 1.15;
+
+/// Ten times the partitions may cost this many times the CPU.
+const TENFOLD: f64 = 1.5;
 
 /// One client with one profile, and its runs so far.
 pub struct Standing<'a> {
@@ -40,8 +49,13 @@ impl<'a> Standing<'a> {
         self.figure(|run| run.peak_mebibytes)
     }
 
-    fn p99(&self) -> f64 {
-        median(self.latencies.iter().map(|[_, p99]| *p99))
+    /// The median and the 99th percentile.
+    fn latency(&self) -> [f64; 2] {
+        [0, 1].map(|at| median(self.latencies.iter().map(|run| run[at])))
+    }
+
+    fn is_on_tokio(&self) -> bool {
+        self.client.kind == Kind::Ours && matches!(self.profile, "default" | "tuned")
     }
 
     fn label(&self) -> String {
@@ -81,10 +95,8 @@ pub fn print(row: &Row, standings: &[Standing<'_>]) -> bool {
     let least_cpu = of_kind(Kind::Peer).map(Standing::cpu).fold(f64::NAN, f64::min);
     let best_rate = of_kind(Kind::Peer).map(Standing::rate).fold(f64::NAN, f64::max);
     // A peer that cannot keep the pace takes each send time late, which hides its backlog.
-    let least_p99 = of_kind(Kind::Peer)
-        .filter(|it| it.rate() >= 0.95 * best_rate)
-        .map(Standing::p99)
-        .fold(f64::NAN, f64::min);
+    let keeping_pace = || of_kind(Kind::Peer).filter(|it| it.rate() >= 0.95 * best_rate);
+    let least_latency = [0, 1].map(|at| keeping_pace().map(|it| it.latency()[at]).fold(f64::NAN, f64::min));
     let latency_heading = if row.has_latency() { "   p50 µs   p99 µs  requests" } else { "" };
     println!("\n{:<24}  records/s  ratio    CPU ns  ratio   MiB  runs{latency_heading}", row.name);
     for it in standings {
@@ -96,30 +108,35 @@ pub fn print(row: &Row, standings: &[Standing<'_>]) -> bool {
             it.memory()
         );
         if row.has_latency() {
-            print!(
-                " {:>8.0} {:>8.0} {:>9.0}",
-                median(it.latencies.iter().map(|[p50, _]| *p50)),
-                it.p99(),
-                it.figure(|run| run.requests)
-            );
+            let ([p50, p99], requests) = (it.latency(), it.figure(|run| run.requests));
+            print!(" {p50:>8.0} {p99:>8.0} {requests:>9.0}");
         }
         println!();
     }
-    let (on_tokio, on_others): (Vec<_>, Vec<_>) =
-        of_kind(Kind::Ours).partition(|it| matches!(it.profile, "default" | "tuned"));
-    let tokio_cpu = on_tokio.iter().map(|it| it.cpu()).fold(f64::NAN, f64::min);
+    let floor = of_kind(Kind::Floor).map(Standing::cpu).fold(f64::NAN, f64::min) / least_cpu;
+    let (cpu_goal, rate_goal) = match row.goal {
+        Goal::Ratios(cpu, rate) => (cpu, rate),
+        Goal::HalfwayToFloor => (floor.midpoint(1.0).max(floor * NEAR_FLOOR), 1.0),
+        Goal::None => return true,
+    };
+    let (on_tokio, on_others): (Vec<_>, Vec<_>) = of_kind(Kind::Ours).partition(|it| it.is_on_tokio());
     let hosts_keep_up = on_others.iter().fold(true, |all, it| {
-        let (ratio, goal) = (it.cpu() / tokio_cpu, if it.profile == "bare" { 1.0 } else { OTHER_ADAPTER });
-        println!("{}: {ratio:.2} of tokio's CPU (goal {goal})", it.profile);
-        all && ratio <= goal
+        let (base, whose, goal) = match it.profile {
+            "tickets" | "bulk" => (least_cpu, "the best peer's", OTHER_INTERFACE),
+            "bare" => (tokio_cpu(standings), "tokio's", 1.0),
+            _ => (tokio_cpu(standings), "tokio's", OTHER_ADAPTER),
+        };
+        println!("{}: {:.2} of {whose} CPU (goal {goal})", it.profile, it.cpu() / base);
+        all && it.cpu() <= goal * base
     });
     let most_cpu = on_tokio.iter().copied().map(Standing::cpu).fold(f64::NAN, f64::max);
     let shortfalls = on_tokio.iter().map(|it| {
         let checks = [
-            (it.cpu() <= row.cpu_goal * least_cpu, "CPU"),
-            (it.rate() >= row.rate_goal * best_rate, "rate"),
+            (it.cpu() <= cpu_goal * least_cpu, "CPU"),
+            (it.rate() >= rate_goal * best_rate, "rate"),
             (it.memory() <= row.memory_goal(), "memory"),
-            (row.mode != "paced" || it.p99() <= least_p99, "p99"),
+            (row.mode != "paced" || it.latency()[0] <= least_latency[0], "p50"),
+            (row.mode != "paced" || it.latency()[1] <= least_latency[1], "p99"),
             (most_cpu <= OTHER_RUNTIME * it.cpu(), "the other runtime's CPU"),
             (hosts_keep_up, "another host's CPU"),
         ];
@@ -127,6 +144,25 @@ pub fn print(row: &Row, standings: &[Standing<'_>]) -> bool {
     });
     let Some(short) = shortfalls.min_by_key(Vec::len).filter(|_| least_cpu.is_finite()) else { return true };
     let verdict = if short.is_empty() { "met".into() } else { format!("short on {}", short.join(", ")) };
-    println!("goal: CPU {}, rate {}, {} MiB: {verdict}", row.cpu_goal, row.rate_goal, row.memory_goal());
+    println!("goal: CPU {cpu_goal:.2}, rate {rate_goal}, {} MiB: {verdict}", row.memory_goal());
     short.is_empty()
+}
+
+/// Ours, on the leaner of tokio's runtimes.
+pub fn tokio_cpu(standings: &[Standing<'_>]) -> f64 {
+    standings.iter().filter(|it| it.is_on_tokio()).map(Standing::cpu).fold(f64::NAN, f64::min)
+}
+
+/// Compares our CPU in each row with that at a tenth of the partitions. Returns whether the goal is met.
+pub fn print_scaling(costs: &[(&Row, f64)]) -> bool {
+    let pairs = costs.iter().flat_map(|wide| costs.iter().map(move |narrow| (wide, narrow)));
+    pairs.filter(|((wide, _), (narrow, _))| wide.is_tenfold_of(narrow)).fold(true, |all, (wide, narrow)| {
+        println!(
+            "{}: {:.2} of the CPU of {} (goal {TENFOLD})",
+            wide.0.name,
+            wide.1 / narrow.1,
+            narrow.0.name
+        );
+        all && wide.1 <= TENFOLD * narrow.1
+    })
 }

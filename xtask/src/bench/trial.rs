@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::clients::{self, Client};
-use super::rows::{ROWS, Row};
-use super::security;
+use super::rows::{CONSUME, PING, PRODUCE, Row, Way};
+use super::{delay, security};
 use crate::cluster::{Cluster, Plan};
 use crate::release::{NEWEST, Release};
 use crate::shell::{cache, output};
@@ -23,8 +23,8 @@ const TIME_LIMIT: &str = "60";
 
 pub struct Bench {
     pub clients: Vec<Client>,
-    release: Release,
-    cluster: Cluster,
+    pub cluster: Cluster,
+    brokers: u16,
     corpus: PathBuf,
 }
 
@@ -44,46 +44,43 @@ pub struct Figures {
 }
 
 impl Bench {
-    /// Builds the clients, and starts and warms a broker whose log is in memory.
-    pub fn start(seed: u64) -> Result<Self> {
+    /// Builds the clients, and starts and warms brokers whose logs are in memory.
+    pub fn start(seed: u64, brokers: u16) -> Result<Self> {
         let release = Release::get(NEWEST)?;
         let clients = clients::build(&release)?;
-        let plan = Plan {
-            properties: security::listener(PORT)?
-                + "log.retention.check.interval.ms=1000\nlog.initial.task.delay.ms=1000",
+        let mut plan = Plan {
+            properties: "log.retention.check.interval.ms=1000\nlog.initial.task.delay.ms=1000\n".into(),
             data: Some(PathBuf::from("/dev/shm")).filter(|path| path.exists()),
-            main_class: "CountingBroker",
             is_timed: true,
-            ..Plan::new(release.clone(), 1, PORT)
+            ..Plan::new(release, brokers, if brokers == 1 { PORT } else { PORT + 100 })
         };
-        let bench = Self { clients, release, cluster: plan.start()?, corpus: cache().join("corpus") };
+        if brokers == 1 {
+            delay::start(PORT)?;
+            plan.properties += &security::listeners(PORT)?;
+            plan.main_class = "CountingBroker";
+        }
+        let bench = Self { clients, cluster: plan.start()?, brokers, corpus: cache().join("corpus") };
         write_corpus(&bench.corpus, seed)?;
-        for row in
-            ROWS.iter().filter(|row| ["produce-100", "produce-ping", "consume-100"].contains(&row.name))
-        {
+        let (rows, warmer) = match brokers {
+            1 => (&[PRODUCE, PING, CONSUME][..], bench.client("floor")?),
+            _ => (&[PRODUCE][..], bench.client("ours")?),
+        };
+        for row in rows {
             let topic = bench.prepare(row)?;
-            (0..3).try_for_each(|_| topic.time(bench.client("floor")?, "default").map(drop))?;
+            (0..3).try_for_each(|_| topic.time(warmer, "default").map(drop))?;
             topic.delete()?;
         }
         Ok(bench)
     }
 
-    /// Makes the row's topic, and fills it if the row reads.
+    /// Makes the row's topics, and fills them if the row reads.
     pub fn prepare<'a>(&'a self, row: &'a Row) -> Result<Topic<'a>> {
         let topic = Topic { bench: self, row, name: format!("{}-{}", row.name, fastrand::u32(..)) };
-        let mut create = topic.tool("--create");
-        create.args(["--partitions", &row.partitions.to_string()]);
-        if !row.reads() && row.mode != "keep" {
-            create.args(
-                ["retention.bytes=1", "retention.ms=20000", "segment.bytes=16777216"]
-                    .map(|config| format!("--config={config}")),
-            );
-        }
-        output(&mut create)?;
-        // The broker is still making the partitions.
-        sleep(Duration::from_millis(1000 + 5 * row.partitions as u64));
+        let action = if row.reads() || row.mode == "keep" { "create" } else { "create-leaky" };
+        topic.manage(action)?;
         if row.reads() {
-            let filling = Row { mode: "produce", records: row.records / 2, ..*row };
+            let way = if row.way == Way::Far { Way::Plain } else { row.way };
+            let filling = Row { mode: "produce", records: row.records / 2, way, ..*row };
             output(&mut topic.command(self.client("franz-go")?, &filling, "tuned"))?;
         }
         Ok(topic)
@@ -97,7 +94,10 @@ impl Bench {
         self.clients.iter().find(|client| client.name == name).context("there is no such client")
     }
 
-    fn produce_requests(&self) -> Result<f64> {
+    fn produce_requests(&self, row: &Row) -> Result<f64> {
+        if !row.has_latency() {
+            return Ok(f64::NAN);
+        }
         let file = self.cluster.folder().join("produce-requests");
         fs::remove_file(&file)?;
         for _ in 0..500 {
@@ -112,11 +112,13 @@ impl Bench {
 
 impl Topic<'_> {
     pub fn time(&self, client: &Client, profile: &str) -> Result<Figures> {
-        let (records, stored, requests) = (self.row.records, self.stored()?, self.bench.produce_requests()?);
+        let count = || if self.row.reads() { Ok(0) } else { self.stored() };
+        let (records, stored, requests) =
+            (self.row.records, count()?, self.bench.produce_requests(self.row)?);
         let printed = output(&mut self.command(client, self.row, profile))?;
         let [wall, cpu] = numbers(&printed)?;
         let [peak] = numbers(&fs::read_to_string(self.peak_file())?)?;
-        let added = self.stored()? - stored;
+        let added = count()? - stored;
         ensure!(
             // Markers take offsets too.
             self.row.reads() || added == 2 * records || self.row.transacts() && added > 2 * records,
@@ -127,7 +129,7 @@ impl Topic<'_> {
             records_per_second: records as f64 / wall,
             cpu_nanos: cpu / records as f64 * 1e9,
             peak_mebibytes: peak / 1024.0,
-            requests: (self.bench.produce_requests()? - requests) / 2.0,
+            requests: (self.bench.produce_requests(self.row)? - requests) / 2.0,
         })
     }
 
@@ -147,18 +149,24 @@ impl Topic<'_> {
     }
 
     pub fn delete(self) -> Result<()> {
-        output(&mut self.tool("--delete"))?;
-        sleep(Duration::from_millis(5 * self.row.partitions as u64));
+        self.manage("delete")?;
+        sleep(Duration::from_millis(500 + 3 * (self.row.partitions * self.row.topics) as u64));
         Ok(())
     }
 
     fn command(&self, client: &Client, row: &Row, profile: &str) -> Command {
         let mut command = Command::new("timeout");
         command.args([TIME_LIMIT, "time", "-f", "%M", "-o"]).arg(self.peak_file()).args(&client.command);
-        let brokers = if row.is_secure() { security::bootstrap(PORT) } else { self.bench.bootstrap() };
-        command
-            .args([row.mode, &brokers, &self.name])
-            .envs(row.is_secure().then(|| ("BENCH_CA", security::certificate())));
+        let brokers = match row.way {
+            Way::SaslSsl => security::bootstrap(PORT),
+            Way::Far => delay::bootstrap(PORT),
+            Way::Plain | Way::ThreeBrokers => self.bench.bootstrap(),
+        };
+        command.args([row.mode, &brokers, &self.name]);
+        command.envs((row.way == Way::SaslSsl).then(|| ("BENCH_CA", security::certificate())));
+        let shape =
+            [("TOPICS", row.topics), ("HEADERS", row.headers), ("TASKS", row.tasks), ("PACE", row.pace)];
+        command.envs(shape.map(|(name, number)| (format!("BENCH_{name}"), number.to_string())));
         command.args([row.partitions, row.records, row.size].map(|number| number.to_string()));
         command.args([row.codec, profile]).arg(&self.bench.corpus);
         command
@@ -168,15 +176,23 @@ impl Topic<'_> {
         self.bench.cluster.folder().join("peak-memory")
     }
 
-    fn tool(&self, action: &str) -> Command {
-        let mut tool = self.bench.release.tool("org.apache.kafka.tools.TopicCommand");
-        tool.args(["--bootstrap-server", &self.bench.cluster.bootstrap(), action, "--topic", &self.name]);
-        tool
+    fn names(&self) -> impl Iterator<Item = String> {
+        [self.name.clone()]
+            .into_iter()
+            .chain((1..self.row.topics).map(|index| format!("{}-{index}", self.name)))
+    }
+
+    fn manage(&self, action: &str) -> Result<()> {
+        let mut steward = Command::new(clients::rust_program("steward"));
+        steward.args([action, &self.bench.bootstrap(), &self.row.partitions.to_string()]);
+        output(steward.arg(self.bench.brokers.to_string()).args(self.names())).map(drop)
     }
 
     /// The sum of the end offsets, by a client that is not being timed.
     pub fn stored(&self) -> Result<usize> {
-        let queries = (0..self.row.partitions).map(|partition| format!("-t{}:{partition}:-1", self.name));
+        let queries = self
+            .names()
+            .flat_map(|name| (0..self.row.partitions).map(move |index| format!("-t{name}:{index}:-1")));
         let listing =
             output(Command::new("kcat").args(["-Q", "-b", &self.bench.cluster.bootstrap()]).args(queries))?;
         listing.lines().map(|line| Ok(line.rsplit(' ').next().unwrap_or_default().parse::<usize>()?)).sum()

@@ -1,17 +1,23 @@
 //! kafka-sansio with its default settings, through the calls that the README shows. The profile names
-//! the host: `default` is tokio's multi-thread runtime, and `tuned` its current-thread one.
+//! the host: `default` is tokio's multi-thread runtime, and `tuned` its current-thread one. `tickets` and
+//! `bulk` are other ways to send, on the first.
 
 #[path = "../../../../../examples/event_loop.rs"]
 #[allow(dead_code, reason = "only its event loop is used")]
 mod event_loop;
 
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use event_loop::EventLoop;
 use kafka_sansio::blocking::Wait;
 use kafka_sansio::engine::Job as Work;
-use kafka_sansio::{Client, Config, ConfigResource, ConsumerEvent, Error, Message, Sasl, Tls};
+use kafka_sansio::{Client, Config, ConfigResource, ConsumerEvent, Error, Message, Sasl, Tls, Topic};
 use peers::{Job, Seen};
+
+/// How many tickets are kept before the oldest is awaited: as many records as librdkafka queues.
+const TICKETS: usize = 100_000;
 
 fn main() {
     match std::env::args().nth(8).as_deref() {
@@ -33,7 +39,7 @@ fn configure(job: &Job) -> Config {
     Config::new(&job.brokers).tls(tls).sasl(Sasl::plain("bench", "bench"))
 }
 
-async fn run(connecting: impl Future<Output = Result<Client, Error>>, job: &Job) {
+async fn run(connecting: impl Future<Output = Result<Client, Error>>, job: &'static Job) {
     let client = connecting.await.unwrap();
     if job.mode == "consume" {
         consume(&client, job).await
@@ -98,13 +104,37 @@ fn bare(job: &Job) {
     host.run_until(|| closed.try_take()).unwrap().unwrap();
 }
 
-async fn produce(client: &Client, job: &Job) {
-    let topic = client.producer().compression(job.codec.parse().unwrap()).build().unwrap().topic(&job.topic);
-    let start = Instant::now();
-    for i in 0..job.records {
+async fn produce(client: &Client, job: &'static Job) {
+    let producer = client.producer().compression(job.codec.parse().unwrap()).build().unwrap();
+    let topics = Vec::from_iter(job.topics.iter().map(|name| producer.topic(name)));
+    let messages = (0..job.records).map(|i| Message::new(job.value(i)).key(job.key(i)));
+    match std::env::args().nth(8).as_deref() {
+        Some("bulk") => _ = topics[0].enqueue_all(messages).await.unwrap(),
+        Some("tickets") => {
+            let mut tickets = VecDeque::new();
+            for message in messages {
+                tickets.push_back(topics[0].enqueue_with_ticket(message).await.unwrap());
+                if tickets.len() > TICKETS {
+                    tickets.pop_front().unwrap().await.unwrap();
+                }
+            }
+            for ticket in tickets {
+                ticket.await.unwrap();
+            }
+        }
+        _ => job.send_in_tasks(|run| send(topics.clone(), run, job)).await,
+    }
+}
+
+async fn send(topics: Vec<Topic>, run: Range<usize>, job: &Job) {
+    let (start, is_awaited) = (Instant::now(), job.ping());
+    for (i, topic) in run.zip(topics.iter().cycle()) {
         job.pace(start, i).await;
-        let message = Message::new(job.value(i)).key(job.key(i));
-        if job.ping() {
+        let mut message = Message::new(job.value(i)).key(job.key(i));
+        for name in &job.headers {
+            message = message.header(name, job.key(i));
+        }
+        if is_awaited {
             topic.send(message).await.unwrap();
         } else {
             topic.enqueue(message).await.unwrap();
@@ -113,11 +143,15 @@ async fn produce(client: &Client, job: &Job) {
 }
 
 async fn consume(client: &Client, job: &Job) {
-    let mut consumer = client.consumer().assign_all(&job.topic).await.unwrap();
-    let mut seen = Seen::default();
+    let partitions = job.topics.iter().flat_map(|name| (0..job.partitions).map(move |index| (name, index)));
+    let (mut consumer, mut seen) = (client.consumer().assign(partitions).await.unwrap(), Seen::default());
     while seen.records < job.records {
         for record in &consumer.next_records().await.unwrap().unwrap() {
             seen.add(record.key().unwrap(), record.value().unwrap());
+            if !job.headers.is_empty() {
+                seen.header_bytes +=
+                    record.headers().iter().map(|it| it.value().unwrap().len()).sum::<usize>();
+            }
         }
     }
     seen.check(job);
