@@ -7,7 +7,7 @@ use super::each::by_code;
 use super::groups::{ask_coordinator, describe, describe_existing};
 use super::operation::{ask_within, check_partitions, sorted, sorted_names};
 use super::partitions::{find_offsets, query_offsets};
-use super::{Admin, Each, GroupDescription, GroupKind, Operation, check_texts, known};
+use super::{Admin, Each, GroupDescription, GroupKind, Operation, known};
 use crate::base::{Error, ErrorCode, Lease, Pending, TopicPartition, Uuid, check_name};
 use crate::cluster::{Coordinated, Isolation, Query, Target};
 use crate::fetch::Start;
@@ -203,7 +203,7 @@ fn load_starts(id: &str) -> Operation<Stored> {
 /// The coordinator refuses too, if a member joins in between.
 fn set(id: Arc<str>, offsets: BTreeMap<TopicPartition, Committed>) -> Operation<Each<TopicPartition, ()>> {
     let check = Error::require(offsets.values().all(|to| to.offset >= 0), "offset", "it is negative")
-        .and(check_texts("metadata", offsets.values().map(|to| &to.metadata)))
+        .and(offsets.values().try_for_each(Committed::check))
         .and(check_partitions(offsets.keys()));
     describe(&id).checked(check).and_then(move |group| match group {
         Some(group) if !group.members.is_empty() => {

@@ -150,12 +150,12 @@ fn grow_topic(name: Arc<str>, count: i32) -> Operation<()> {
         let (timeout_ms, own) = (cluster.connections.broker_timeout_ms(), name.clone());
         let request = CreatePartitionsRequest { topics, timeout_ms, validate_only: false };
         let grown = ask(Target::Controller, request, move |response| {
-            check_change(
-                "growing",
-                &own,
-                response.results.first().map(|it| (it.error_code, &it.error_message)),
-            )
-            .map(|()| None)
+            let answer = response.results.first().map(|it| match it.error_code {
+                // The name is valid, so this is how a cluster with ZooKeeper says that the topic is being deleted.
+                ErrorCode::INVALID_TOPIC_EXCEPTION => (ErrorCode::UNKNOWN_TOPIC_OR_PARTITION, &None),
+                code => (code, &it.error_message),
+            });
+            check_change("growing", &own, answer).map(|()| None)
         });
         await_change(name, grown, move |topic| is_led(topic, count as usize))
     });

@@ -3,15 +3,19 @@
 //! ```text
 //! Idle ──due──▶ (Flushing, in a run loop) ──▶ Ready ──▶ Sent ──▶ Idle
 //! ```
+//!
+//! An attempt that had no answer may still arrive, after newer ones, and Kafka would store it. So for a while each
+//! commit repeats the offsets of its partitions, whether they have moved or not.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::fetcher::Reader;
 use super::shared::Shared;
-use super::shelf::{Shelf, Slot};
+use super::shelf::{Cursor, Shelf, Slot};
 use crate::base::{Branch, ClientEvent, Error, ErrorCode, Instant, Pending, Reply, pending};
 use crate::cluster::RETRY;
-use crate::group::{Attempt, Commit, Committed, Group, GroupSettings, Turn};
+use crate::group::{Attempt, Commit, Committed, Group, GroupSettings, STRAY_LIFE, Turn};
 
 /// A coordinator may not have heard of a topic yet, and a failed record's ticket may be about to be looked
 /// at. After this many tries, about a second, neither is the case.
@@ -37,6 +41,8 @@ pub(super) struct Committer {
     obstacle: Option<Error>,
     /// The final error that has been reported since the last success.
     reported: Option<Error>,
+    /// Until when an attempt that had no answer may set each partition back.
+    strays: BTreeMap<Slot, Instant>,
 }
 
 #[derive(Default)]
@@ -161,6 +167,16 @@ impl Committer {
         self.covered.append(&mut self.waiting);
         let mut shelf = parts.shared.shelf();
         shelf.until_commit = parts.settings.commit_records.unwrap_or(usize::MAX);
+        // A repeat must never follow the offsets of a transaction.
+        self.strays.retain(|_, until| turn.alarm.now < *until && !shelf.is_transactional);
+        for slot in self.strays.keys().copied() {
+            let Cursor { marks, lease, .. } = &shelf.cursors[slot];
+            let is_current =
+                marks.latest.as_ref().is_some_and(|latest| Some(latest.offset) == marks.committed);
+            if is_current && self.ban.is_none() && shelf.owned(*lease).is_some() {
+                shelf.dirty.insert(slot);
+            }
+        }
         let commits = std::mem::take(&mut shelf.dirty).into_iter().filter_map(|slot| {
             let (cursor, reader) = (&shelf.cursors[slot], parts.readers.get(slot));
             let latest = cursor.marks.latest.clone()?;
@@ -204,6 +220,9 @@ impl Committer {
                     .for_each(|slot| shelf.cursors[slot].marks.committed = Some(commit.committed.offset));
                 continue;
             };
+            if matches!(error, Error::Connection { .. }) {
+                self.strays.insert(commit.lease.slot as Slot, turn.alarm.now + STRAY_LIFE);
+            }
             if is_unknown(&error) && self.doubts >= DOUBTFUL_TRIES {
                 lasting = lasting.or(Some(error));
             } else if restore(commit, &mut shelf) {

@@ -98,6 +98,7 @@ impl Progress {
         (shelf.is_transactional, shelf.has_marked) = (true, true);
         let mut has_own_commit = false;
         for mark in &marks {
+            mark.committed.check()?;
             let slot = shelf.owned(mark.lease).ok_or(Error::StaleMark)?;
             has_own_commit |= shelf.cursors[slot].marks.latest.is_some();
             let known = furthest.entry(shelf.cursors[slot].partition.clone()).or_insert(mark);

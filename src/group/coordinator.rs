@@ -18,6 +18,9 @@ use crate::wire::find_coordinator::{FindCoordinatorRequest, FindCoordinatorRespo
 /// A member that cannot say goodbye is dropped when its session ends, so it does not try for long.
 pub(super) const FAREWELL: Duration = Duration::from_secs(3);
 
+/// How long after we have given up on a request it may still reach the coordinator.
+pub(crate) const STRAY_LIFE: Duration = Duration::from_secs(300);
+
 pub(super) struct Coordinator {
     group: Arc<str>,
     /// Tells this member's connections from those of others in the same client.

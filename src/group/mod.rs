@@ -27,6 +27,7 @@ use catalog::Catalog;
 pub use catalog::Subscription;
 use classic::Classic;
 use coordinator::Coordinator;
+pub(crate) use coordinator::STRAY_LIFE;
 pub(crate) use formats::read_assignment;
 pub(crate) use offsets::{
     Attempt, LAST_WITH_NAMES, commit_request, fetch_request, read_commits, read_listed_offsets, read_offsets,

@@ -45,6 +45,15 @@ impl Committed {
     pub fn with_metadata(self, metadata: impl Into<String>) -> Self {
         Self { metadata: metadata.into(), ..self }
     }
+
+    /// Checks that the protocol can carry it.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        Error::require(
+            self.metadata.len() <= i16::MAX as usize,
+            "metadata",
+            "it may have at most 32,767 bytes",
+        )
+    }
 }
 
 impl From<i64> for Committed {
@@ -90,6 +99,7 @@ impl Group {
             return Some(store::store(store.clone(), (settings.id.clone(), session), commits(), turn));
         }
         let (address, commits) = (coordinator.find(turn).transpose()?, commits());
+        let address = commits.iter().try_for_each(|commit| commit.committed.check()).and(address);
         let request = OffsetCommitRequest {
             generation_id_or_member_epoch: seat.generation,
             member_id: seat.member_id.clone(),

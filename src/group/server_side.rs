@@ -12,7 +12,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::coordinator::{Asked, FAREWELL};
+use super::coordinator::{Asked, FAREWELL, STRAY_LIFE};
 use super::seat::Wish;
 use super::{Common, Turn};
 use crate::base::{Branch, Error, ErrorCode, Instant, TopicPartition, Uuid, millis};
@@ -24,9 +24,6 @@ use crate::wire::consumer_group_heartbeat::{
 
 /// The epoch by which a static member gives up its instance id, and keeps its partitions for its successor.
 const AWAY: i32 = -2;
-
-/// How long after we have given up on a request it may still reach the coordinator.
-const STRAY_LIFE: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub(super) struct ServerSide {

@@ -77,6 +77,7 @@ impl GroupSettings {
         }
         check_name(&self.id, "group")?;
         self.instance_id.iter().try_for_each(|id| check_name(id, "instance_id"))?;
+        self.server_assignor.iter().try_for_each(|name| check_name(name, "server_assignor"))?;
         self.assignors.iter().try_for_each(|assignor| check_name(assignor.name(), "assignor's name"))?;
         Error::require(
             !is_brokers || self.assignors.is_empty(),

@@ -140,3 +140,12 @@ fn what_a_broker_lacks_or_cannot_take_fails_at_once_and_values_stay_out_of_debug
         assert!(!format!("{:?}", ConfigChange::set("ssl.key.password", "s3cret")).contains("s3cret"));
     });
 }
+
+#[test]
+fn a_topic_that_is_queued_for_deletion_is_unknown_to_a_call_that_would_grow_it() {
+    run(async |rig| {
+        rig.inject(Api::CreatePartitions, [Fault::Refuse(ErrorCode::INVALID_TOPIC_EXCEPTION)]);
+        let grown = errors(rig.client.admin().grow_topics([(TOPIC, 4)]).await);
+        assert_eq!(grown, [Some(Error::UnknownTopic { topic: TOPIC.into() })]);
+    });
+}

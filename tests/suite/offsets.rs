@@ -5,6 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use kafka_sansio::engine::Branch;
 use kafka_sansio::sim::{Api, Fault};
+use kafka_sansio::wire::offset_commit::OffsetCommitRequest;
+use kafka_sansio::wire::offset_fetch::OffsetFetchRequest;
+use kafka_sansio::wire::{Request, encode_response};
 use kafka_sansio::{
     ClientEvent, Committed, Consumer, ConsumerBuilder, ConsumerEvent, Error, ErrorCode, LoadOffsets, Mark,
     Message, NodeId, OffsetStore, Start, StoreOffsets, TopicPartition,
@@ -379,5 +382,71 @@ fn an_outage_does_not_use_up_the_patience_for_a_topic_that_the_coordinator_has_n
         rig.inject(Api::OffsetCommit, codes.map(Fault::Refuse));
         by_hand(rig).await.progress().commit_offsets([(P0, 0)]).await.unwrap();
         assert_eq!(rig.committed()[0], Some(0));
+    });
+}
+
+#[test]
+fn a_commit_that_was_given_up_and_arrives_after_a_newer_one_is_overwritten() {
+    for_each_kind(async |rig, kind| {
+        rig.append(P0, 0..9);
+        let mut consumer = kind.join(&rig.client).await;
+        let (records, progress) = (take(&mut consumer, 9).await, keep_going(rig, consumer));
+        rig.inject(Api::OffsetCommit, [Fault::Delay(secs(50.0))]);
+        for record in [&records[0], &records[8]] {
+            progress.commit_mark(record).await.unwrap();
+        }
+        rig.sim.sleep(secs(60.0)).await;
+        assert_eq!(rig.committed()[0], Some(9));
+        assert_eq!(rig.sim.cluster(|cluster| cluster.commits().iter().filter(|it| it.is_late).count()), 1);
+        rig.sim.sleep(secs(300.0)).await;
+        let served = rig.served(Api::OffsetCommit);
+        rig.sim.sleep(secs(60.0)).await;
+        assert_eq!(rig.served(Api::OffsetCommit), served);
+    });
+}
+
+#[test]
+fn metadata_that_the_protocol_cannot_carry_fails_at_once() {
+    run(async |rig| {
+        let consumer = rig.client.consumer().group(GROUP).assign([P0]).await.unwrap();
+        let long = Committed::new(0).with_metadata("x".repeat(40_000));
+        assert_says(
+            consumer.progress().commit_offsets([(P0, long)]).await.unwrap_err(),
+            &["metadata", "32,767"],
+        );
+        assert_eq!(rig.served(Api::OffsetCommit), 0);
+    });
+}
+
+#[test]
+fn a_commit_under_a_stale_epoch_is_tried_again() {
+    run(async |rig| {
+        rig.append(P0, 0..5);
+        let mut consumer = Kind::ServerSide.join(&rig.client).await;
+        let records = chunk(&mut consumer).await;
+        rig.inject(Api::OffsetCommit, [Fault::Refuse(ErrorCode::STALE_MEMBER_EPOCH)]);
+        consumer.progress().commit_mark(&records).await.unwrap();
+        assert_eq!((rig.committed()[0], rig.served(Api::OffsetCommit)), (Some(5), 2));
+    });
+}
+
+/// Makes the answer to a request an empty one, with no error.
+fn emptied<R: Request>(version: i16) -> Fault {
+    Fault::garble(move |frame| {
+        let id = i32::from_be_bytes(frame[4..8].try_into().unwrap());
+        *frame = encode_response::<R>(&Default::default(), version, id).concat();
+    })
+}
+
+#[test]
+fn an_answer_that_leaves_a_partition_out_is_neither_a_commit_nor_a_lack_of_one() {
+    run(async |rig| {
+        rig.append(P0, 0..5);
+        let assign = || rig.client.consumer().group(GROUP).assign([P0]);
+        rig.inject(Api::OffsetCommit, [emptied::<OffsetCommitRequest>(10)]);
+        assign().await.unwrap().progress().commit_offsets([(P0, 3)]).await.unwrap();
+        assert_eq!(rig.served(Api::OffsetCommit), 2);
+        rig.inject(Api::OffsetFetch, [emptied::<OffsetFetchRequest>(9)]);
+        assert_eq!(offsets(&take(&mut assign().await.unwrap(), 2).await), [3, 4]);
     });
 }
