@@ -89,3 +89,19 @@ fn a_batch_that_inflates_past_the_cap_allocates_about_the_cap() {
         assert!(reading.bytes_max < 5 << 20, "{codec}: {reading:?}");
     }
 }
+
+#[test]
+fn what_is_fetched_ahead_is_not_decompressed_until_it_is_asked_for() {
+    let (_broker, runtime, client) = start();
+    let topic = client.producer().compression(Compression::Zstd).build().unwrap().topic("t");
+    runtime.block_on(topic.enqueue_all((0..100).map(|_| Message::new(&[0; 900_000])))).unwrap();
+    runtime.block_on(topic.producer().flush()).unwrap();
+    let waiting = measure(|| {
+        runtime.block_on(async {
+            let mut consumer = client.consumer().assign_all("t").await.unwrap();
+            consumer.next_records().await.unwrap();
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        });
+    });
+    assert!(waiting.bytes_max < 8 << 20, "{waiting:?}");
+}

@@ -295,15 +295,14 @@ impl Fetcher {
         self.let_drained_go_on(&mut shelf, now);
         drop(shelf);
         changed.iter().for_each(|slot| self.place(*slot, now));
-        self.dial_early(changed.iter().copied(), cluster);
+        let is_loading = |reader: &&Reader| matches!(reader.state, State::Loading);
+        self.dial_early(changed.iter().map(|slot| &self.readers[*slot]).filter(is_loading), cluster);
         !changed.is_empty()
     }
 
     /// Connects to the leaders while the offsets are being found, which saves three round trips to the first record.
-    fn dial_early(&self, slots: impl Iterator<Item = Slot>, cluster: &mut Cluster) {
-        let starting = slots
-            .map(|slot| &self.readers[slot])
-            .filter(|reader| !reader.paused && matches!(reader.state, State::Loading | State::Unlocated(_)));
+    pub(super) fn dial_early<'a>(&self, readers: impl Iterator<Item = &'a Reader>, cluster: &mut Cluster) {
+        let starting = readers.filter(|reader| !reader.paused);
         let leaders =
             BTreeSet::from_iter(starting.filter_map(|it| cluster.metadata.leader(&it.partition).node));
         for leader in leaders {

@@ -168,6 +168,7 @@ impl Fetcher {
                 }
             }
         }
+        self.dial_early(groups.values().flatten().map(|(slot, ..)| &self.readers[*slot]), cluster);
         for ((_, is_check), goals) in groups {
             let queries = goals.iter().flat_map(|(slot, _, goal)| {
                 goal.queries().into_iter().map(|query| (self.readers[*slot].partition.clone(), query))

@@ -210,3 +210,36 @@ fn a_broker_that_lacks_a_request_ends_each_call_by_name_and_causes_no_busy_loop(
         );
     }
 }
+
+#[test]
+fn what_metadata_does_not_tell_is_not_used_however_new_the_other_requests_are() {
+    Simulation::new(0).run(async |sim| {
+        sim.cluster(|cluster| {
+            cluster.create_topic(TOPIC, 1);
+            cluster.cap_version(Api::Metadata, 8);
+            cluster.record_requests();
+        });
+        let rig = Rig { client: sim.connect(sim.config()).await.unwrap(), sim };
+        rig.warm_topic().await;
+        let mut consumer = rig.client.consumer().group(GROUP).assign([P0]).await.unwrap();
+        let record = take(&mut consumer, 1).await.remove(0);
+        consumer.progress().commit_mark(&record).await.unwrap();
+        let (_, produce, _) = rig.sim.cluster(|cluster| cluster.recorded::<ProduceRequest>()).remove(0);
+        let (_, fetch, body) = rig.sim.cluster(|cluster| cluster.recorded::<FetchRequest>()).remove(0);
+        let epoch = body.topics[0].partitions[0].current_leader_epoch;
+        assert_eq!((produce.version, fetch.version, epoch, rig.committed()[0]), (12, 12, -1, Some(1)));
+    });
+}
+
+#[test]
+fn the_connection_for_fetches_is_made_while_the_offsets_are_found() {
+    run(async |rig| {
+        rig.inject(Api::ListOffsets, [Fault::Delay(secs(0.3))]);
+        let assigning = rig.client.consumer().assign([P0]);
+        rig.sim.sleep(secs(0.2)).await;
+        let before = rig.served(Api::ApiVersions);
+        rig.append(P0, 0..1);
+        take(&mut assigning.await.unwrap(), 1).await;
+        assert_eq!(rig.served(Api::ApiVersions), before);
+    });
+}

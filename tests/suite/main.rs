@@ -10,8 +10,10 @@ mod scenarios;
 #[allow(dead_code, reason = "part of it is for real Kafka")]
 mod seeded;
 
+mod addresses;
 mod admin;
 mod admin_stand_ins;
+mod assignments;
 mod assignors;
 mod batches;
 mod beds;

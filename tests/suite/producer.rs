@@ -260,3 +260,18 @@ fn a_request_keeps_within_its_limit_and_a_larger_batch_goes_alone() {
         assert_eq!(rig.served(Api::Produce), 2 + 3);
     });
 }
+
+#[test]
+fn a_key_keeps_its_partition_while_that_has_no_leader() {
+    run(async |rig| {
+        let message = || Message::new("x").key("42");
+        let topic = |client: &kafka_sansio::Client| client.producer().build().unwrap().topic(TOPIC);
+        let partition = topic(&rig.client).send(message()).await.unwrap().partition;
+        rig.sim.cluster(|cluster| cluster.set_leader((TOPIC, partition), None));
+        let client = rig.sim.connect(rig.sim.config()).await.unwrap();
+        let ticket = topic(&client).enqueue_with_ticket(message()).await.unwrap();
+        rig.sim.sleep(secs(5.0)).await;
+        rig.sim.cluster(|cluster| cluster.set_leader((TOPIC, partition), Some(NodeId(1))));
+        assert_eq!(ticket.await.unwrap().partition, partition);
+    });
+}

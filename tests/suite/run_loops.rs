@@ -296,3 +296,14 @@ fn a_key_waits_for_a_call_that_has_outstayed_its_lease() {
         assert_eq!(*ends.lock().unwrap(), [0, 0, 1]);
     });
 }
+
+#[test]
+fn a_shorter_stop_timeout_cuts_a_handler_off_sooner() {
+    run(async |rig| {
+        rig.append(P0, 0..1);
+        let (run, consumer) = start(rig, Kind::Eager).await;
+        let run = run.stop_timeout(secs(2.0)).stop_when(rig.sim.sleep(secs(1.0)));
+        let (stopped, took) = rig.timed(run.by_key(consumer, 1, |_| std::future::pending())).await;
+        assert!(stopped.unwrap().timed_out && took > secs(2.0) && took < secs(3.1), "{took:?}");
+    });
+}

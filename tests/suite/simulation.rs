@@ -115,3 +115,20 @@ async fn code_that_is_tied_to_tokio_meets_the_same_faults_in_paused_time() {
     sim.disturb(FaultKind::TRANSIENT, secs(10.0)).await;
     assert_eq!(values(&take(&mut client.consumer().assign([P0]).await.unwrap(), 1).await), ["0"]);
 }
+
+#[test]
+fn a_failure_prints_its_seed_and_timeline_and_the_variable_replays_it() {
+    const NAME: &str = "simulation::a_failure_prints_its_seed_and_timeline_and_the_variable_replays_it";
+    if std::env::var_os("KSIO_TEST_FAILS").is_some() {
+        return Simulation::seeds(0..3).for_each(|it| {
+            it.run(async |sim| {
+                sim.note("the last words");
+                panic!()
+            })
+        });
+    }
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", NAME, "--nocapture"]).envs([("KSIO_TEST_FAILS", "1"), ("KSIO_SIM_SEED", "77")]);
+    let printed = String::from_utf8(child.output().unwrap().stderr).unwrap();
+    assert_says(printed, &["the last words", "failed with seed 77; KSIO_SIM_SEED=77"]);
+}

@@ -283,3 +283,12 @@ fn a_commit_that_a_late_start_has_made_the_coordinator_forget_is_not_called_abor
         assert_eq!(visible(rig).await, numbers(0..1));
     });
 }
+
+#[test]
+fn a_producer_that_is_fenced_as_it_starts_gives_up_at_once() {
+    run(async |rig| {
+        rig.inject(Api::InitProducerId, [Fault::Refuse(ErrorCode::PRODUCER_FENCED)]);
+        let error = rig.client.producer().transactional_id("id").build_transactional().await.unwrap_err();
+        assert_eq!((error.remedy(), rig.served(Api::InitProducerId)), (Remedy::GiveUp, 1));
+    });
+}

@@ -67,6 +67,14 @@ fn franz_go_program() -> PathBuf {
     cache().join("peers/franz-go-member")
 }
 
+/// A librdkafka that knows KIP-848, as Debian's kcat does not. It takes minutes to build.
+pub fn build_librdkafka() -> Result<PathBuf> {
+    let (mut cargo, built) = (Command::new("cargo"), cache().join("peers"));
+    cargo.args(["build", "--release", "--bin", "librdkafka-member", "--target-dir"]).arg(&built);
+    shell::run(cargo.current_dir(root().join("xtask/peers/rust")))?;
+    Ok(built.join("release/librdkafka-member"))
+}
+
 pub fn build_franz_go() -> Result<()> {
     let sources = root().join("xtask/peers/go/member");
     shell::run(Command::new("go").args(["build", "-o"]).arg(franz_go_program()).current_dir(sources))

@@ -27,6 +27,7 @@ fn join(crowd: &mut Crowd, client: &str, style: &str, brokers: &str) -> usize {
         "ours" => crowd.join(Command::new(program("member")), style),
         "java" => crowd.join(members::java().unwrap(), style),
         "franz-go" => crowd.join(members::franz_go(), style),
+        "librdkafka" => crowd.join(Command::new(members::build_librdkafka().unwrap()), style),
         _ => {
             let mut kcat = Command::new("kcat");
             kcat.args(["-q", "-u", "-b", brokers, "-f", "%p %o\n", "-X", "auto.offset.reset=earliest"]);
@@ -74,6 +75,12 @@ fn under_the_consumer_protocol_a_group_is_shared_with_others_and_within_one_clie
             .map(|client| scope.spawn(move || share_with(client, &["consumer"], &brokers())));
         run(share_under_the_consumer_protocol);
     });
+}
+
+#[test]
+fn long_run_under_the_consumer_protocol_a_group_is_shared_with_librdkafka() {
+    members::build_librdkafka().unwrap();
+    share_with("librdkafka", &["consumer"], &brokers());
 }
 
 #[test]
