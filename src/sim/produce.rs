@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::serve::{Call, Served, Waiting};
 use super::transactions::Part;
 use super::{Cluster, Release};
-use crate::base::{ErrorCode, Instant, NodeId, TopicPartition};
+use crate::base::{ErrorCode, Instant, NodeId, TopicPartition, Uuid};
 use crate::record::{BatchHeader, Decoder, HEADER_BYTES, assemble};
 use crate::wire::delete_records::{
     DeleteRecordsPartitionResult, DeleteRecordsRequest, DeleteRecordsResponse, DeleteRecordsTopicResult,
@@ -25,7 +25,7 @@ pub(super) struct HeldProduce {
 struct Awaited {
     /// Its topic's and its own place in the response.
     place: (usize, usize),
-    topic: String,
+    topic: Uuid,
     epoch: i32,
     end: i64,
 }
@@ -62,7 +62,7 @@ impl Cluster {
                 {
                     held.awaited.push(Awaited {
                         place: (held.response.responses.len(), answers.len()),
-                        topic,
+                        topic: self.topics[&topic].id,
                         epoch,
                         end,
                     });
@@ -89,12 +89,15 @@ impl Cluster {
         let timed_out = deadline <= self.now;
         held.awaited.retain(|awaited| {
             let answer = &mut held.response.responses[awaited.place.0].partition_responses[awaited.place.1];
-            answer.error_code = match self.led_log(call.node, &awaited.topic, answer.index, awaited.epoch) {
-                Ok(log) if log.high_watermark >= awaited.end => ErrorCode::NONE,
-                Ok(_) if timed_out => ErrorCode::REQUEST_TIMED_OUT,
-                Ok(_) => return true,
-                Err(_) => ErrorCode::NOT_LEADER_OR_FOLLOWER,
-            };
+            // A topic that is made again under its name says nothing of these batches.
+            let name = self.topic_name("", awaited.topic);
+            answer.error_code =
+                match name.and_then(|name| self.led_log(call.node, &name, answer.index, awaited.epoch)) {
+                    Ok(log) if log.high_watermark >= awaited.end => ErrorCode::NONE,
+                    Ok(_) if timed_out => ErrorCode::REQUEST_TIMED_OUT,
+                    Ok(_) => return true,
+                    Err(_) => ErrorCode::NOT_LEADER_OR_FOLLOWER,
+                };
             false
         });
         if held.awaited.is_empty() {

@@ -132,3 +132,23 @@ fn a_failure_prints_its_seed_and_timeline_and_the_variable_replays_it() {
     let printed = String::from_utf8(child.output().unwrap().stderr).unwrap();
     assert_says(printed, &["the last words", "failed with seed 77; KSIO_SIM_SEED=77"]);
 }
+
+#[test]
+fn a_topic_made_again_does_not_acknowledge_a_batch_of_its_forerunner() {
+    Simulation::new(0).brokers(2).run(async |sim| {
+        sim.cluster(|cluster| cluster.create_topic(TOPIC, 2));
+        let rig = Rig { client: sim.connect(sim.config()).await.unwrap(), sim };
+        let topic = rig.warm_topic().await;
+        rig.sim.cluster(|cluster| cluster.set_replication_delay(secs(0.3)));
+        let tickets = enqueue(&topic, 1..2).await;
+        rig.sim.sleep(secs(0.1)).await;
+        rig.sim.cluster(|cluster| {
+            cluster.set_replication_delay(secs(0.0));
+            cluster.delete_topic(TOPIC);
+            cluster.create_topic(TOPIC, 2);
+        });
+        rig.append(P0, 7..9);
+        let is_stored = results(tickets).await[0].is_ok();
+        assert_eq!(is_stored, rig.log().contains(&"1".into()));
+    });
+}
