@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -24,7 +25,7 @@ var (
 	tuned                       = os.Args[8] == "tuned"
 	corpus                      = must(os.ReadFile(os.Args[9]))
 	stamped                     = len(os.Args) > 10 && os.Args[10] == "stamped"
-	tasks, pace                 = shape("TASKS"), shape("PACE")
+	tasks, pace                 = shape("TASKS", "1"), shape("PACE", "10000")
 	topics                      = []string{topic}
 	headers                     []string
 	keys                        []byte
@@ -38,8 +39,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func shape(name string) int {
-	return must(strconv.Atoi(os.Getenv("BENCH_" + name)))
+func shape(name, unset string) int {
+	return must(strconv.Atoi(cmp.Or(os.Getenv("BENCH_"+name), unset)))
 }
 
 func configure(options ...kgo.Opt) []kgo.Opt {
@@ -137,10 +138,10 @@ func main() {
 	for i := range 65536 {
 		keys = fmt.Appendf(keys, "user-%05d", i)
 	}
-	for index := 1; index < shape("TOPICS"); index++ {
+	for index := 1; index < shape("TOPICS", "1"); index++ {
 		topics = append(topics, fmt.Sprintf("%s-%d", topic, index))
 	}
-	for index := range shape("HEADERS") {
+	for index := range shape("HEADERS", "0") {
 		headers = append(headers, fmt.Sprintf("header-%d", index))
 	}
 	pass := produce
