@@ -50,6 +50,8 @@ struct State {
     /// Why no batch may be opened, for a transactional producer with no transaction open.
     refusal: Option<Error>,
     transaction: Option<Arc<Fate>>,
+    /// The sender is ready for a transaction, so a caller may open one without asking it.
+    offered: bool,
     /// How many transactions have been opened.
     opened: u64,
     /// The sender has a timer set for the earliest moment at which a new batch could leave, so a
@@ -117,10 +119,22 @@ impl Inbox {
         }
     }
 
-    /// Takes batches for a transaction, until it is ended or shut.
-    pub fn open(&self, transaction: Arc<Fate>) {
+    /// Lets one transaction be opened.
+    pub fn offer(&self) {
+        lock(&self.state).offered = true;
+    }
+
+    /// Takes batches for a new transaction until it is ended or shut, if one is on offer. The sender has nothing to do
+    /// until there are some, so it is not woken.
+    pub fn open(&self) -> Option<Arc<Fate>> {
         let mut state = lock(&self.state);
-        (state.refusal, state.transaction, state.opened) = (None, Some(transaction), state.opened + 1);
+        if state.phase > Phase::Open || !std::mem::take(&mut state.offered) {
+            return None;
+        }
+        let fate = Arc::<Fate>::default();
+        (state.refusal, state.transaction, state.opened) = (None, Some(fate.clone()), state.opened + 1);
+        state.notices.push(Notice::Transaction(Command::Begun(fate.clone())));
+        Some(fate)
     }
 
     pub fn opened(&self) -> u64 {

@@ -292,3 +292,18 @@ fn a_producer_that_is_fenced_as_it_starts_gives_up_at_once() {
         assert_eq!((error.remedy(), rig.served(Api::InitProducerId)), (Remedy::GiveUp, 1));
     });
 }
+
+#[test]
+fn a_producer_that_is_ready_begins_at_once_and_only_once() {
+    with_each_protocol(async |rig, producer, topic| {
+        for round in 0..3 {
+            let mut transaction = producer.begin().try_take().unwrap().unwrap();
+            assert_says(producer.begin().await.unwrap_err(), &["has one open already"]);
+            enqueue(&topic, round..round + 1).await;
+            transaction.commit().await.unwrap();
+            // A record that is refused between two transactions spoils neither.
+            assert!(topic.try_enqueue(&Message::new("x").timestamp(-5)).is_err());
+        }
+        assert_eq!(rig.log(), numbers(0..3));
+    });
+}

@@ -1,8 +1,8 @@
 //! The engine's side of a transactional producer.
 //!
 //! ```text
-//! Probing ──▶ Initialising ──▶ Ready ──begin──▶ Working ──all batches and calls are over──▶ Ending ──▶ Ready
-//!                  ▲───────────────── if the epoch must be bumped ──────────────────────────┘
+//! Probing ──▶ Initialising ──▶ Ready ──▶ Offered ──begin──▶ Working ──all batches and calls are over──▶ Ending ──▶ Ready
+//!                  ▲───────────────────────────── if the epoch must be bumped ──────────────────────────┘
 //! any ──fenced, or refused for good──▶ Failed
 //! ```
 //!
@@ -44,6 +44,8 @@ enum Stage {
     Probing(Pending<bool>),
     Initialising(Pending<Stamp>),
     Ready,
+    /// The inbox lets a transaction be opened, or has, and its notice is on the way.
+    Offered,
     Working(Option<(Step, Pending<()>)>),
     Ending(Pending<Stamp>),
     Failed(TransactionError),
@@ -106,7 +108,16 @@ impl Transactor {
     }
 
     pub fn take(&mut self, command: Command) {
+        // The notices that follow this one need its transaction.
+        let is_urgent = matches!(command, Command::Begun(_));
         self.commands.push(command);
+        if is_urgent {
+            self.obey_all();
+        }
+    }
+
+    fn obey_all(&mut self) {
+        std::mem::take(&mut self.commands).into_iter().for_each(|command| self.obey(command));
     }
 
     /// Says that a partition has a batch. Returns whether that must wait until the coordinator knows.
@@ -140,6 +151,10 @@ impl Transactor {
         match command {
             Command::Start(producer, reply) => self.starting = Some((producer, reply)),
             Command::Begin(producer, reply) => self.beginning.push_back((producer, reply)),
+            Command::Begun(fate) => {
+                (self.stage, self.caller.attempts) = (Stage::Working(None), Arc::default());
+                self.current = Some(Current { fate, ..Current::default() });
+            }
             Command::Spoil(error) if current.is_some_and(|it| it.commits.is_none()) => {
                 self.spoil(error, false)
             }
@@ -227,7 +242,7 @@ impl Transactor {
                 let result = answer.try_take()?;
                 Some(self.handle_end(result, cluster, router))
             }
-            Stage::Ready | Stage::Working(Some(_)) | Stage::Failed(_) => None,
+            Stage::Ready | Stage::Offered | Stage::Working(Some(_)) | Stage::Failed(_) => None,
         }
     }
 
@@ -334,7 +349,7 @@ impl Sender {
         let Some(mut transactor) = self.transactor.take() else { return };
         // A batch that has failed comes before whatever its sender has made of that.
         self.pass_on_spoiler(&mut transactor);
-        std::mem::take(&mut transactor.commands).into_iter().for_each(|command| transactor.obey(command));
+        transactor.obey_all();
         if self.closing.is_some() {
             transactor.beginning.clear();
             transactor.current.iter_mut().for_each(|current| _ = current.commits.get_or_insert(false));
@@ -356,7 +371,7 @@ impl Sender {
             }
             transactor.stage = stage;
         }
-        self.answer_beginners(&mut transactor);
+        self.answer_beginners(&mut transactor, cluster);
         self.transactor = Some(transactor);
     }
 
@@ -395,7 +410,7 @@ impl Sender {
         }
     }
 
-    fn answer_beginners(&mut self, transactor: &mut Transactor) {
+    fn answer_beginners(&mut self, transactor: &mut Transactor, cluster: &mut Cluster) {
         if transactor.current.is_none() {
             // The transaction's own result has told of whatever failed in it.
             self.ledger.failures.forget();
@@ -406,17 +421,21 @@ impl Sender {
         }
         if matches!(transactor.stage, Stage::Ready) {
             self.identity = Identity::Known(transactor.caller.stamp);
+            transactor.stage = Stage::Offered;
+            self.shared.inbox.offer();
             transactor
                 .starting
                 .take()
                 .into_iter()
                 .for_each(|(producer, reply)| reply.send(Ok(TransactionalProducer(producer))));
-            transactor.beginning.retain(|(_, reply)| !reply.is_abandoned());
-            if let Some((producer, reply)) = transactor.beginning.pop_front() {
-                let fate = transactor.current.insert(Current::default()).fate.clone();
-                transactor.stage = Stage::Working(None);
-                transactor.caller.attempts = Arc::default();
-                self.shared.inbox.open(fate.clone());
+        }
+        transactor.beginning.retain(|(_, reply)| !reply.is_abandoned());
+        if matches!(transactor.stage, Stage::Offered) && !transactor.beginning.is_empty() {
+            // Whoever gets the offer, the next turn hears of it.
+            cluster.turn_again();
+            if let Some(fate) = self.shared.inbox.open()
+                && let Some((producer, reply)) = transactor.beginning.pop_front()
+            {
                 reply.send(Ok(Transaction { producer, fate }));
             }
         }

@@ -59,6 +59,8 @@ pub(super) type Told<T = ()> = Reply<T, TransactionError>;
 pub(super) enum Command {
     Start(Producer, Told<TransactionalProducer>),
     Begin(Producer, Told<Transaction>),
+    /// It comes before any notice of that transaction's batches.
+    Begun(Arc<Fate>),
     AddOffsets(Arc<Fate>, GroupOffsets, Told),
     /// With whether to commit.
     End(Arc<Fate>, bool, Told),
@@ -85,7 +87,10 @@ impl TransactionalProducer {
 
     /// Opens a transaction, once the last has ended. It fails if one is open.
     pub fn begin(&self) -> Pending<Transaction, TransactionError> {
-        self.0.command(|reply| Command::Begin(self.0.clone(), reply))
+        match self.0.shared.inbox.open() {
+            Some(fate) => Pending::ready(Ok(Transaction { producer: self.0.clone(), fate })),
+            None => self.0.command(|reply| Command::Begin(self.0.clone(), reply)),
+        }
     }
 
     pub(crate) fn timeout(&self) -> std::time::Duration {
