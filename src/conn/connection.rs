@@ -134,7 +134,9 @@ impl Connection {
             loaded.map_err(End::Failed)?;
             self.start(dialer, alarm.now);
         }
-        if let Err(error) = self.authenticate(dialer, alarm.now) {
+        if dialer.settings.sasl.is_some()
+            && let Err(error) = self.authenticate(dialer, alarm.now)
+        {
             self.try_next_address(error, dialer, alarm.now).map_err(End::Failed)?;
         }
         let answered = if self.is_ready() {
@@ -214,7 +216,8 @@ impl Connection {
                 return Err(End::Failed(self.error("timed out while authenticating again".into())));
             }
         }
-        if !is_held && alarm.passed(session.throttled_until) {
+        let has_work = !(self.queued.is_empty() && self.waiters.is_empty());
+        if has_work && !is_held && alarm.passed(session.throttled_until) {
             for exchange in self.queued.drain(..).filter(|exchange| !exchange.messages.is_abandoned()) {
                 answered |= !session.send(exchange, alarm.now);
             }

@@ -211,20 +211,10 @@ impl Engine {
         if self.cluster.surroundings.signal.take_mail() || self.handles.strong_count() == 0 {
             self.read_mail();
         }
-        let (cluster, router) = (&mut self.cluster, &mut self.router);
-        let closed =
-            Vec::from_iter(self.senders.extract_if(.., |sender| sender.step(cluster, router, alarm)));
-        for sender in closed {
-            #[cfg(feature = "metrics")]
-            self.publish(Some(&sender));
-            self.unseen.push(sender.finish(None, self.now));
+        self.step_senders(alarm);
+        if !self.unseen.is_empty() || !self.sharers.is_empty() || !self.fetchers.is_empty() {
+            self.step_readers(alarm);
         }
-        let (cluster, router) = (&mut self.cluster, &mut self.router);
-        self.unseen.retain(Failures::has_unheard);
-        for sharer in self.sharers.extract_if(.., |sharer| sharer.step(cluster, router, alarm)) {
-            self.uncommitted = self.uncommitted.take().or(sharer.finish(None, self.now));
-        }
-        self.step_fetchers(alarm);
         let again = self.router.step(&mut self.cluster, alarm) | self.cluster.end(alarm);
         while self.unseen.len() > KEPT_FAILURES && matches!(self.life, Life::Running) {
             self.unseen.remove(0);
@@ -245,6 +235,29 @@ impl Engine {
         }
         self.deadline = alarm.next();
         again
+    }
+
+    fn step_senders(&mut self, alarm: &mut Alarm) {
+        let mut index = 0;
+        while let Some(sender) = self.senders.get_mut(index) {
+            if !sender.step(&mut self.cluster, &mut self.router, alarm) {
+                index += 1;
+                continue;
+            }
+            let closed = self.senders.remove(index);
+            #[cfg(feature = "metrics")]
+            self.publish(Some(&closed));
+            self.unseen.push(closed.finish(None, self.now));
+        }
+    }
+
+    fn step_readers(&mut self, alarm: &mut Alarm) {
+        let (cluster, router) = (&mut self.cluster, &mut self.router);
+        self.unseen.retain(Failures::has_unheard);
+        for sharer in self.sharers.extract_if(.., |sharer| sharer.step(cluster, router, alarm)) {
+            self.uncommitted = self.uncommitted.take().or(sharer.finish(None, self.now));
+        }
+        self.step_fetchers(alarm);
     }
 
     /// A producer that has `closed` would take its last counts with it.
