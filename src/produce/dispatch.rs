@@ -21,7 +21,7 @@ use crate::wire::{Segments, by_topic};
 const PACE: Duration = Duration::from_millis(4);
 
 /// A broker pays for each batch. While it is still at work on our last request, the pace slows by
-/// this much for each partition in that request, so that batches for many partitions grow larger.
+/// this much for each batch that was last sealed for it, so that batches for many partitions grow larger.
 const PACE_PER_BATCH: Duration = Duration::from_micros(100);
 const SLOWEST_PACE: Duration = Duration::from_millis(100);
 
@@ -36,6 +36,8 @@ pub(super) struct Broker {
     awaited: bool,
     pub pressed: bool,
     sealed_at: Option<Instant>,
+    /// How many batches that was. They may have left in several requests.
+    sealed_count: u32,
     /// Whether the last seal was for someone who waited. The next one is then likely to be too, and a
     /// timer for the pace would be set for nothing.
     hurried: bool,
@@ -144,8 +146,8 @@ impl Sender {
             return false;
         }
         let flushing = self.ledger.is_flushing();
-        let batches = broker.requests.back().map_or(0, |request| request.batches.len());
-        let pace = (PACE_PER_BATCH * batches as u32).clamp(PACE, SLOWEST_PACE);
+        let batches = if broker.requests.is_empty() { 0 } else { broker.sealed_count };
+        let pace = (PACE_PER_BATCH * batches).clamp(PACE, SLOWEST_PACE);
         match self.shared.settings.linger {
             _ if self.closing.is_some()
                 || self.transactor.as_deref().is_some_and(Transactor::is_committing) =>
@@ -164,19 +166,28 @@ impl Sender {
         }
     }
 
+    /// Forgets who has asked for room, since there is some now: batches that have just been opened would leave nearly
+    /// empty. Whoever still lacks room asks again.
+    pub(super) fn relieve(&mut self) {
+        self.brokers.values_mut().for_each(|broker| broker.pressed = false);
+        self.shared.inbox.relieve();
+    }
+
     fn seal(&mut self, node: NodeId, now: Instant) {
         let Some(broker) = self.brokers.get_mut(&node) else { return };
-        broker.hurried = broker.awaited;
+        (broker.hurried, broker.sealed_count) = (broker.awaited, broker.open.len() as u32);
         (broker.oldest, broker.awaited, broker.pressed, broker.sealed_at) = (None, false, false, Some(now));
         self.shared.inbox.relieve();
         let max_in_flight = self.shared.settings.max_in_flight;
-        for key in std::mem::take(&mut broker.open) {
+        let mut open = std::mem::replace(&mut broker.open, std::mem::take(&mut self.sealing));
+        for key in open.drain(..) {
             let partition = self.partition(key);
             partition.listed.0 = false;
             if partition.open.is_some() && partition.has_room(max_in_flight) {
                 self.collect(key, true, now);
             }
         }
+        self.sealing = open;
     }
 
     /// Sends one request, with one batch from each partition that is ready. Returns whether it did.

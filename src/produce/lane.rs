@@ -55,22 +55,32 @@ pub(super) struct Filling {
 
 impl LaneState {
     pub fn close_open(&mut self) {
-        if let Some(open) = self.open.take() {
-            self.usual_size = open.builder.size().max(self.usual_size / 4 * 3);
-            self.full.push(open);
-        }
+        let open = self.take_open();
+        self.full.extend(open);
+    }
+
+    fn take_open(&mut self) -> Option<Filling> {
+        self.open.take().inspect(|open| self.usual_size = open.builder.size().max(self.usual_size / 4 * 3))
     }
 }
 
 impl Lane {
+    /// Starts to bring in all of it. Among a thousand, it is seldom in the cache.
+    #[inline]
+    pub fn prefetch(&self) {
+        for ahead in [0, 64, 128] {
+            branches::prefetch_write_data::<_, 0>(std::ptr::from_ref(self).wrapping_byte_add(ahead));
+        }
+    }
+
     /// Moves the full batches, and the open one too if `seal`, into `taken`. Returns whether one is
     /// still open.
     pub fn take(&self, seal: bool, taken: &mut Vec<Filling>) -> bool {
         let mut state = lock(&self.state);
-        if seal {
-            state.close_open();
-        }
         taken.append(&mut state.full);
+        if seal {
+            taken.extend(state.take_open());
+        }
         state.open.is_some()
     }
 }

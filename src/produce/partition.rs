@@ -108,6 +108,8 @@ impl Partition {
     }
 
     pub fn push(&mut self, batch: Batch) {
+        // Most of a thousand partitions never queue more than two, and a queue would begin with room for four.
+        self.queue.reserve_exact(usize::from(self.queue.len() < 2));
         self.queue.push_back(batch);
     }
 

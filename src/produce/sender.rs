@@ -46,8 +46,10 @@ pub(crate) struct Sender {
     /// No batch expires before this.
     next_expiry: Option<Instant>,
     metadata_version: u64,
+    /// These three are empty between turns, and kept for their memory.
     notices: Vec<Notice>,
     taken: Vec<Filling>,
+    pub(super) sealing: Vec<Key>,
 }
 
 pub(super) struct TopicState {
@@ -108,6 +110,7 @@ impl Sender {
             metadata_version: 0,
             notices: Vec::new(),
             taken: Vec::new(),
+            sealing: Vec::new(),
         }
     }
 
@@ -119,6 +122,9 @@ impl Sender {
         self.read_notices(alarm.now);
         self.follow_metadata(cluster, alarm);
         self.take_results(cluster, router, alarm);
+        if self.ledger.released && self.brokers.values().any(|broker| broker.pressed) {
+            self.relieve();
+        }
         self.obtain_identity(router, alarm.now);
         self.expire(cluster, alarm);
         self.step_transaction(cluster, router, alarm.now);

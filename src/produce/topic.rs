@@ -177,9 +177,11 @@ impl Topic {
         now: Option<i64>,
         ticket: impl FnOnce(&Promise, usize, i64) -> T,
     ) -> Result<T, Refusal> {
+        message.prefetch();
         let partition = self.partition_for(message)?;
-        let timestamp = message.timestamp.or(now).unwrap_or_else(|| self.host().unix_millis());
         let (lane, size) = (self.lanes.lane(partition), message.size());
+        lane.prefetch();
+        let timestamp = message.timestamp.or(now).unwrap_or_else(|| self.host().unix_millis());
         let mut state = lock(&lane.state);
         if let Some(open) = &mut state.open {
             let (measure, index) = (open.builder.measure(size, timestamp), open.builder.count());

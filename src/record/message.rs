@@ -129,6 +129,16 @@ impl<'a> Message<'a> {
         &mut self.headers
     }
 
+    /// Starts to bring in the value's first bytes. Taking a lock keeps the processor from doing so early by itself.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        if let Some(value) = self.value_bytes() {
+            for ahead in [0, 64, 128] {
+                branches::prefetch_read_data::<_, 0>(value.as_ptr().wrapping_add(ahead));
+            }
+        }
+    }
+
     /// A copy that borrows nothing.
     pub fn into_owned(self) -> Message<'static> {
         let own = |data: Data<'_>| data.0.into_owned().into();

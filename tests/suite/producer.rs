@@ -275,3 +275,24 @@ fn a_key_keeps_its_partition_while_that_has_no_leader() {
         assert_eq!(ticket.await.unwrap().partition, partition);
     });
 }
+
+#[test]
+fn a_full_buffer_over_many_partitions_sends_no_request_that_is_nearly_empty() {
+    run(async |rig| {
+        rig.sim.cluster(|cluster| {
+            cluster.create_topic("wide", 300);
+            (0..300).for_each(|partition| cluster.set_leader(("wide", partition), Some(NodeId(1))));
+        });
+        rig.inject(Api::Produce, vec![Fault::Delay(secs(0.01)); 100]);
+        let topic = rig.client.producer().buffer_bytes(2 << 20).build().unwrap().topic("wide");
+        for number in 0..60_000 {
+            topic.enqueue(Message::new(&[7; 100]).partition(number % 300)).await.unwrap();
+            if number % 100 == 0 {
+                rig.sim.sleep(secs(0.000_02)).await;
+            }
+        }
+        topic.producer().flush().await.unwrap();
+        let batches = rig.sent_batches().len();
+        assert!(batches < 60_000 / 12, "{batches}");
+    });
+}
