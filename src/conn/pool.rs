@@ -117,6 +117,13 @@ impl Connections {
         free
     }
 
+    /// Connects ahead of a request that is likely to come.
+    pub fn dial(&mut self, route: Route) {
+        if !self.is_ready(&route) {
+            drop(self.when_free(route));
+        }
+    }
+
     /// How long a request may ask a broker to take, so that its answer comes before our own timeout.
     pub fn broker_timeout_ms(&self) -> i32 {
         millis(self.dialer.settings.request_timeout / 10 * 9)

@@ -53,17 +53,16 @@ fn size(data: &PartitionData) -> usize {
 
 impl Fetcher {
     pub(super) fn take_answers(&mut self, cluster: &mut Cluster, alarm: &mut Alarm) {
-        while let Some((node, answer)) = self.sessions.iter_mut().find_map(|(node, session)| {
+        while let Some((node, answer, asked)) = self.sessions.iter_mut().find_map(|(node, session)| {
             let answer = session.in_flight.as_mut()?.0.try_take()?;
-            session.in_flight = None;
-            Some((*node, answer))
+            Some((*node, answer, session.in_flight.take()?.1))
         }) {
             let checked = answer.and_then(|answer| {
                 Error::check(answer.body.error_code, format_args!("a fetch from broker {node}"), None)
                     .map(|()| answer)
             });
             match checked {
-                Ok(answer) => self.handle_response(node, answer, cluster, alarm.now),
+                Ok(answer) => self.handle_response(node, (answer, asked), cluster, alarm.now),
                 Err(error) => self.handle_failure(node, error, cluster, alarm.now),
             }
         }
@@ -115,7 +114,7 @@ impl Fetcher {
     fn handle_response(
         &mut self,
         node: NodeId,
-        Answer { body: response, version }: Answer<FetchResponse>,
+        (Answer { body: response, version }, asked): (Answer<FetchResponse>, usize),
         cluster: &mut Cluster,
         now: Instant,
     ) {
@@ -174,6 +173,7 @@ impl Fetcher {
         }
         let session = self.sessions.entry(node).or_default();
         session.advance(response.session_id);
+        session.note_size(frame_bytes, asked, now);
         // An answer that is held back by a quota says nothing of its partitions.
         if response.throttle_time_ms == 0 {
             for slot in std::mem::take(&mut session.unconfirmed) {

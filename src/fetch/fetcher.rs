@@ -307,9 +307,7 @@ impl Fetcher {
             BTreeSet::from_iter(starting.filter_map(|it| cluster.metadata.leader(&it.partition).node));
         for leader in leaders {
             let route = self.number.and_then(|number| cluster.route_to(leader, Purpose::Fetch(number)));
-            if let Some(route) = route.filter(|route| !cluster.connections.is_ready(route)) {
-                drop(cluster.connections.when_free(route));
-            }
+            route.into_iter().for_each(|route| cluster.connections.dial(route));
         }
     }
 
@@ -420,17 +418,15 @@ impl Fetcher {
     /// Returns whether the budget has kept a fetch from leaving.
     fn send_fetches(&mut self, purpose: Purpose, cluster: &mut Cluster, alarm: &mut Alarm) -> bool {
         let settings = &self.shared.settings;
-        // Every broker can hold a fetch at once, so that idle ones cannot keep a busy one waiting.
         let brokers = self.sessions.values().filter(|session| session.is_in_use()).count();
-        let max_bytes =
-            settings.max_bytes.min(settings.buffer_bytes / (brokers + 1)).clamp(1, i32::MAX as usize);
+        let [usual_bytes, large_bytes] = settings.fetch_bytes(brokers);
         let is_due = self.sessions.values().any(|session| session.is_in_use() && session.in_flight.is_none());
         if !is_due {
             return false;
         }
         let partition_bytes = match cluster.connections.all_support::<FetchRequest>(WHOLE_FIRST_BATCH) {
             true => (self.largest_batch * PARTITION_BATCHES).next_power_of_two().max(PARTITION_BYTES),
-            false => (max_bytes / self.readers.len().max(1)).max(self.largest_batch).max(1 << 10),
+            false => (usual_bytes / self.readers.len().max(1)).max(self.largest_batch).max(1 << 10),
         };
         let slow_bytes = (settings.buffer_bytes / 4 / self.readers.len().max(1)).max(self.largest_batch);
         let max_wait =
@@ -443,6 +439,7 @@ impl Fetcher {
             if session.in_flight.is_some() || !alarm.passed(session.retry_at) {
                 continue;
             }
+            let max_bytes = if session.is_slow() { large_bytes } else { usual_bytes };
             let Some(level) = settings.buffer_bytes.max(brokers).checked_sub(reserved + max_bytes) else {
                 return false;
             };

@@ -19,6 +19,13 @@ use crate::conn::{Answer, Route, Terms};
 use crate::wire::by_topic;
 use crate::wire::fetch::{FetchPartition, FetchRequest, FetchResponse, FetchTopic, ForgottenTopic};
 
+/// A full answer that takes this long has spent most of it on the round trip, or on the broker's look at each
+/// partition. Both cost the same for a larger one.
+const SLOW_ANSWER: Duration = Duration::from_millis(10);
+
+/// So many in a row are no mere pause.
+const SLOW_STREAK: u32 = 3;
+
 #[derive(Default)]
 pub(super) struct Session {
     pub in_flight: Option<(Pending<Answer<FetchResponse>>, usize)>,
@@ -31,6 +38,7 @@ pub(super) struct Session {
     pub unconfirmed: BTreeSet<Slot>,
     /// A full request starts here, so that partitions take turns even with no session.
     pub next_turn: Slot,
+    slow_answers: u32,
     id: i32,
     epoch: i32,
     members: BTreeSet<Slot>,
@@ -112,6 +120,17 @@ impl Session {
     /// The part of the budget that the fetch in flight may fill.
     pub fn reserved(&self) -> usize {
         self.in_flight.as_ref().map_or(0, |(_, reserved)| *reserved)
+    }
+
+    /// Whether larger fetches would bring records faster.
+    pub fn is_slow(&self) -> bool {
+        self.slow_answers >= SLOW_STREAK
+    }
+
+    /// Notes an answer that has brought `bytes` of records, of the `asked` ones.
+    pub fn note_size(&mut self, bytes: usize, asked: usize, now: Instant) {
+        let is_slow = bytes >= asked / 2 && now - self.sent_at >= SLOW_ANSWER;
+        self.slow_answers = if is_slow { self.slow_answers.saturating_add(1) } else { 0 };
     }
 
     /// What the broker was last told of a partition.

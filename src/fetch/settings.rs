@@ -49,6 +49,11 @@ pub enum OutOfRange {
     Latest,
 }
 
+const USUAL_FETCH_BYTES: usize = 4 << 20;
+
+/// That a fetch grows to by itself. A default broker gives no more than 55 MiB.
+const LARGEST_FETCH_BYTES: usize = 48 << 20;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub start: Start,
@@ -57,7 +62,7 @@ pub(crate) struct Settings {
     pub rack: String,
     pub out_of_range: OutOfRange,
     pub min_bytes: usize,
-    pub max_bytes: usize,
+    pub max_bytes: Option<usize>,
     pub max_wait: Duration,
     pub buffer_bytes: usize,
     pub max_inflated_bytes: usize,
@@ -72,11 +77,23 @@ impl Default for Settings {
             out_of_range: OutOfRange::Error,
             rack: String::new(),
             min_bytes: 1,
-            max_bytes: 4 << 20,
+            max_bytes: None,
             max_wait: Duration::from_millis(500),
             buffer_bytes: 12 << 20,
             max_inflated_bytes: MAX_INFLATED_BYTES,
         }
+    }
+}
+
+impl Settings {
+    /// What to ask of each of so many brokers, and what of one that is slow. All can hold a fetch at once, so that idle
+    /// ones cannot keep a busy one waiting, and a usual one's room is left for the answer that is being read.
+    pub fn fetch_bytes(&self, brokers: usize) -> [usize; 2] {
+        let usual = self.max_bytes.unwrap_or(USUAL_FETCH_BYTES).min(self.buffer_bytes / (brokers + 1));
+        let large = self.max_bytes.map_or((self.buffer_bytes - usual) / brokers.max(1), |_| usual);
+        // With its partitions' headers, the answer should still fit a buffer of that size.
+        [usual, (large.min(LARGEST_FETCH_BYTES) / 32 * 31).max(usual)]
+            .map(|bytes| bytes.clamp(1, i32::MAX as usize))
     }
 }
 
@@ -134,9 +151,12 @@ impl ConsumerBuilder {
         self
     }
 
-    /// The most to ask of a broker in one fetch; 4 MiB by default. A larger batch still comes whole.
+    /// The most to ask of a broker in one fetch. A larger batch still comes whole.
+    ///
+    /// The default is 4 MiB. While full answers are slow to come, as from a distant broker, it is that broker's
+    /// share of the [buffer](Self::buffer_bytes), less 4 MiB.
     pub fn max_bytes(mut self, bytes: usize) -> Self {
-        self.settings.max_bytes = bytes;
+        self.settings.max_bytes = Some(bytes);
         self
     }
 
@@ -168,9 +188,9 @@ impl ConsumerBuilder {
             has_group.then(|| GroupSettings { rack, ..group }.check().map(Arc::new)).transpose()?;
         settings.start.check()?;
         Error::require(settings.rack.len() <= i16::MAX as usize, "rack", "it may have at most 32,767 bytes")?;
-        Error::require(settings.max_bytes > 0, "max_bytes", "it must be at least 1")?;
+        Error::require(settings.max_bytes != Some(0), "max_bytes", "it must be at least 1")?;
         Error::require(
-            settings.min_bytes <= settings.max_bytes,
+            settings.min_bytes <= settings.max_bytes.unwrap_or(USUAL_FETCH_BYTES),
             "min_bytes",
             "it must be no more than max_bytes",
         )?;

@@ -11,7 +11,8 @@ use crate::base::{Buffer, Malformed, Pool};
 
 const STAGING_BYTES: usize = 8 << 10;
 
-/// A frame's claimed length is trusted this far. Past it, the buffer grows as the bytes arrive.
+/// A frame's claimed length is trusted this far, or to twice the largest frame that has come whole. Past it, the buffer
+/// grows as the bytes arrive.
 const TRUSTED_BYTES: usize = 5 << 20;
 
 pub(crate) struct FrameReader {
@@ -22,6 +23,7 @@ pub(crate) struct FrameReader {
     whole: VecDeque<Bytes>,
     pool: Pool,
     limit: usize,
+    trusted: usize,
 }
 
 impl FrameReader {
@@ -33,6 +35,7 @@ impl FrameReader {
             whole: VecDeque::new(),
             pool,
             limit,
+            trusted: TRUSTED_BYTES,
         }
     }
 
@@ -55,6 +58,7 @@ impl FrameReader {
         };
         buffer.advance(count);
         if let Some((buffer, _)) = self.large.take_if(|(buffer, length)| buffer.len() == *length) {
+            self.trusted = self.trusted.max(2 * buffer.len());
             self.whole.push_back(buffer.freeze());
         }
         Ok(())
@@ -74,7 +78,7 @@ impl FrameReader {
                 continue;
             }
             if length + prefix.len() > STAGING_BYTES {
-                let mut buffer = self.pool.take(length.min(TRUSTED_BYTES));
+                let mut buffer = self.pool.take(length.min(self.trusted));
                 buffer.extend(body);
                 self.large = Some((buffer, length));
                 rest = &[];
@@ -136,5 +140,7 @@ mod tests {
         assert!(pool.lent() < 6 << 20);
         feed(&mut reader, &vec![1; 20 << 20], usize::MAX).unwrap();
         assert_eq!(reader.next_frame().unwrap().len(), 20 << 20);
+        feed(&mut reader, &(100_u32 << 20).to_be_bytes(), 4).unwrap();
+        assert!((40 << 20..41 << 20).contains(&pool.lent()));
     }
 }

@@ -425,3 +425,26 @@ fn a_pause_does_not_hide_the_failure_of_a_seek_that_was_not_awaited() {
         assert_eq!(consumer.next().await.unwrap_err().code(), Some(ErrorCode::UNKNOWN_SERVER_ERROR));
     });
 }
+
+#[test]
+fn fetches_grow_while_full_answers_are_slow_unless_their_size_is_set() {
+    for (delay, max_bytes, grows) in [(0.02, None, true), (0.0, None, false), (0.02, Some(4 << 20), false)] {
+        kafka_sansio::sim::Simulation::new(0).brokers(1).run(async |sim| {
+            let value = vec![7; 500_000];
+            sim.cluster(|cluster| {
+                cluster.create_topic(TOPIC, 8);
+                (0..64).for_each(|number| _ = cluster.append((TOPIC, number % 8), [Message::new(&value)]));
+                cluster.record_requests();
+            });
+            sim.network(|network| network.latency = secs(0.0)..=secs(0.000_01));
+            let rig = Rig { client: sim.connect(sim.config()).await.unwrap(), sim };
+            rig.inject(Api::Fetch, vec![Fault::Delay(secs(delay)); 20]);
+            let builder = rig.client.consumer();
+            let builder = if let Some(bytes) = max_bytes { builder.max_bytes(bytes) } else { builder };
+            take(&mut builder.assign_all(TOPIC).await.unwrap(), 64).await;
+            let fetches = rig.sim.cluster(|cluster| cluster.recorded::<FetchRequest>());
+            let sizes = Vec::from_iter(fetches.iter().map(|(.., fetch)| fetch.max_bytes >> 20));
+            assert_eq!(sizes[..4], [4, 4, 4, if grows { 7 } else { 4 }]);
+        });
+    }
+}
