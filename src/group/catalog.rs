@@ -114,8 +114,10 @@ impl Catalog {
         }
     }
 
-    pub fn set_others(&mut self, others: BTreeSet<Arc<str>>) {
-        self.others = others;
+    /// Returns whether any of them is new.
+    pub fn set_others(&mut self, others: BTreeSet<Arc<str>>) -> bool {
+        let before = std::mem::replace(&mut self.others, others);
+        !self.others.is_subset(&before)
     }
 
     pub fn refresh(&mut self) {

@@ -10,6 +10,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::assignor::Subscriber;
 use super::coordinator::{Asked, FAREWELL};
@@ -25,6 +26,9 @@ use crate::wire::sync_group::{SyncGroupRequest, SyncGroupRequestAssignment, Sync
 
 const PROTOCOL_TYPE: &str = "consumer";
 
+/// Metadata that is no older than this is good to assign by.
+const RECENT: Duration = Duration::from_millis(100);
+
 #[derive(Default)]
 pub(super) struct Classic {
     state: State,
@@ -39,6 +43,8 @@ pub(super) struct Classic {
     claimed: BTreeSet<TopicPartition>,
     lead: Option<Lead>,
     catalog_version: u64,
+    /// When metadata was asked for, if that was done beside the join.
+    refreshed_at: Option<Instant>,
     /// The last assignment and its generation, for assignors that keep to it.
     previous: (Vec<TopicPartition>, i32),
 }
@@ -143,6 +149,13 @@ impl Classic {
         loop {
             let State::Joining(Some(asked)) = &mut self.state else {
                 let Some(address) = common.coordinator.find(turn)? else { return Ok(None) };
+                // A leader is likely to lead again, and has the metadata for that by the time of the answer.
+                if self.lead.is_some() {
+                    common.catalog.refresh();
+                    self.refreshed_at = Some(turn.alarm.now);
+                    turn.cluster.turn_again();
+                }
+                common.coordinator.dial(address.clone(), turn.cluster);
                 let (request, terms) = (self.join_request(common)?, self.held(5, common));
                 self.state =
                     State::Joining(Some(common.coordinator.ask(address, request, terms, terms.wait, turn)));
@@ -227,12 +240,15 @@ impl Classic {
         let (group, member) = (&*common.settings.id, &common.seat.member_id);
         tracing::info!(group, member, generation = generation_id, assignor, leads, "a member has joined");
         let members = leader::read_members(response.members);
-        common.catalog.set_others(leader::topics_of(&members));
+        let has_others = common.catalog.set_others(leader::topics_of(&members));
+        let is_recent = self.refreshed_at.take().is_some_and(|at| turn.alarm.now < at + RECENT);
         if !leads {
             return Ok(State::Syncing(sync_request(&assignor, Vec::new(), common), None));
         }
-        common.catalog.refresh();
-        turn.cluster.turn_again();
+        if has_others || !is_recent {
+            common.catalog.refresh();
+            turn.cluster.turn_again();
+        }
         Ok(State::Assigning { assignor, members, skips: response.skip_assignment })
     }
 

@@ -114,6 +114,11 @@ impl Coordinator {
         Asked { sent_at: now, may_have_left: false, route, deadline: now + patience, answer }
     }
 
+    /// Makes the connection for what follows a join.
+    pub fn dial(&self, address: Address, cluster: &mut Cluster) {
+        cluster.connections.dial(Route { address, purpose: Purpose::Group(self.number) });
+    }
+
     /// The response, once there is one. If its `code` calls for a retry, that is the error.
     pub fn take<R: Request>(
         &mut self,

@@ -72,3 +72,19 @@ fn a_fenced_member_gives_up_its_partitions_and_joins_again_at_epoch_zero() {
         assert_eq!((next.member_epoch, next.topic_partitions), (0, Some(Vec::new())));
     });
 }
+
+#[test]
+fn a_leader_that_leads_again_assigns_partitions_that_it_had_not_heard_of() {
+    run(async |rig| {
+        let first = keep_going(rig, Kind::Eager.join(&rig.client).await);
+        rig.sim.sleep(secs(5.0)).await;
+        rig.sim.cluster(|cluster| cluster.grow_topic(TOPIC, 4));
+        (0..4).for_each(|partition| rig.append((TOPIC, partition), 0..1));
+        let other = rig.sim.connect(rig.sim.config()).await.unwrap();
+        keep_going(rig, Kind::Eager.join(&other).await);
+        rig.sim.sleep(secs(10.0)).await;
+        let committed = first.committed((0..4).map(|partition| (TOPIC, partition))).await.unwrap();
+        assert!(committed.iter().all(Option::is_some), "{committed:?}");
+        assert_eq!(rig.sim.cluster(|cluster| cluster.group_generation(GROUP)), 2);
+    });
+}
