@@ -307,3 +307,21 @@ fn a_producer_that_is_ready_begins_at_once_and_only_once() {
         assert_eq!(rig.log(), numbers(0..3));
     });
 }
+
+#[test]
+fn a_producer_whose_id_has_expired_does_not_take_it_back() {
+    for commits in [true, false] {
+        with_each_protocol(async |rig, producer, topic| {
+            let mut transaction = producer.begin().await.unwrap();
+            results(enqueue(&topic, 0..1).await).await;
+            rig.inject(Api::EndTxn, [Fault::Refuse(ErrorCode::INVALID_PRODUCER_ID_MAPPING)]);
+            let ended = if commits { transaction.commit().await } else { transaction.abort().await };
+            assert_eq!(
+                ended.map_err(|it| (it.remedy(), it.outcome())),
+                Err((Remedy::GiveUp, Outcome::NotStored))
+            );
+            assert_eq!(producer.begin().await.unwrap_err().remedy(), Remedy::GiveUp);
+            assert_eq!(rig.served(Api::InitProducerId), 1);
+        });
+    }
+}

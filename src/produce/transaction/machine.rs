@@ -270,10 +270,12 @@ impl Transactor {
     }
 
     fn handle_end(&mut self, result: Result<Stamp, Error>, cluster: &Cluster, router: &mut Router) -> Stage {
-        const NOT_OPEN: [ErrorCode; 3] = [
-            ErrorCode::INVALID_TXN_STATE,
+        const NOT_OPEN: [ErrorCode; 2] = [ErrorCode::INVALID_TXN_STATE, ErrorCode::UNKNOWN_PRODUCER_ID];
+        // A coordinator that has forgotten our id has also forgotten whether another producer took it over.
+        const FENCED: [ErrorCode; 3] = [
+            ErrorCode::PRODUCER_FENCED,
+            ErrorCode::INVALID_PRODUCER_EPOCH,
             ErrorCode::INVALID_PRODUCER_ID_MAPPING,
-            ErrorCode::UNKNOWN_PRODUCER_ID,
         ];
         let (commits, was_unanswered) = (self.is_committing(), self.caller.attempts.any_unanswered());
         // An attempt that was told to wait, or to look for another coordinator, may have taken effect too.
@@ -296,9 +298,7 @@ impl Transactor {
                     self.spoil(error, false);
                     return Stage::Working(None);
                 } else if commits || !NOT_OPEN.contains(&code) {
-                    let is_fenced =
-                        matches!(code, ErrorCode::PRODUCER_FENCED | ErrorCode::INVALID_PRODUCER_EPOCH);
-                    let is_unknown = commits && (is_in_doubt || !is_fenced);
+                    let is_unknown = commits && (is_in_doubt || !FENCED.contains(&code));
                     return self.fail(error, if is_unknown { Outcome::Unknown } else { Outcome::NotStored });
                 }
                 true
