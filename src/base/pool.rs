@@ -188,10 +188,10 @@ impl Drop for Buffer {
         let (charge, capacity) = (self.charge(), self.capacity());
         let mut state = lock(&self.pool.0);
         state.lent -= charge;
-        // It can do the work of smaller ones, and they not its.
+        // It can do the work of those that are a little smaller, and they not its.
         let is_crowded =
             |state: &State| capacity <= state.idle_limit && state.idle_bytes + capacity > state.idle_limit;
-        while is_crowded(&state) && state.take_idle(0, capacity.saturating_sub(1)).is_some() {}
+        while is_crowded(&state) && state.take_idle(capacity / 4, capacity.saturating_sub(1)).is_some() {}
         let idle_bytes = state.idle_bytes + capacity;
         if idle_bytes <= state.idle_limit && state.lent + idle_bytes <= state.budget {
             state.idle_bytes = idle_bytes;

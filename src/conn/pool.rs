@@ -129,6 +129,10 @@ impl Connections {
         millis(self.dialer.settings.request_timeout / 10 * 9)
     }
 
+    pub fn max_response_bytes(&self) -> usize {
+        self.dialer.settings.max_response_bytes
+    }
+
     /// Whether every broker that is connected takes `version` of a request, or a later one.
     pub fn all_support<R: Request>(&mut self, version: i16) -> bool {
         self.open

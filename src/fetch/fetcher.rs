@@ -419,7 +419,8 @@ impl Fetcher {
     fn send_fetches(&mut self, purpose: Purpose, cluster: &mut Cluster, alarm: &mut Alarm) -> bool {
         let settings = &self.shared.settings;
         let brokers = self.sessions.values().filter(|session| session.is_in_use()).count();
-        let [usual_bytes, large_bytes] = settings.fetch_bytes(brokers);
+        let [usual_bytes, large_bytes] =
+            settings.fetch_bytes(brokers, cluster.connections.max_response_bytes());
         let is_due = self.sessions.values().any(|session| session.is_in_use() && session.in_flight.is_none());
         if !is_due {
             return false;

@@ -233,7 +233,7 @@ impl Session {
 
     /// The next request will be a full one. `forgotten` says that the broker has dropped the session.
     pub fn lose(&mut self, forgotten: bool) {
-        (self.epoch, self.failures) = (0, self.failures.saturating_add(1));
+        (self.epoch, self.slow_answers, self.failures) = (0, 0, self.failures.saturating_add(1));
         self.id = if forgotten { 0 } else { self.id };
     }
 

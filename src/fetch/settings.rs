@@ -87,13 +87,16 @@ impl Default for Settings {
 
 impl Settings {
     /// What to ask of each of so many brokers, and what of one that is slow. All can hold a fetch at once, so that idle
-    /// ones cannot keep a busy one waiting, and a usual one's room is left for the answer that is being read.
-    pub fn fetch_bytes(&self, brokers: usize) -> [usize; 2] {
+    /// ones cannot keep a busy one waiting, and room is left for the answer that is being read.
+    pub fn fetch_bytes(&self, brokers: usize, max_response_bytes: usize) -> [usize; 2] {
         let usual = self.max_bytes.unwrap_or(USUAL_FETCH_BYTES).min(self.buffer_bytes / (brokers + 1));
-        let large = self.max_bytes.map_or((self.buffer_bytes - usual) / brokers.max(1), |_| usual);
+        // An answer is held whole until its last record is read, but only what is unread counts against the buffer.
+        let share = ((self.buffer_bytes - usual) / brokers.max(1))
+            .min(self.buffer_bytes.saturating_add(usual) / (brokers + 1));
+        let large =
+            self.max_bytes.map_or(share.min(LARGEST_FETCH_BYTES).min(max_response_bytes / 2), |_| usual);
         // With its partitions' headers, the answer should still fit a buffer of that size.
-        [usual, (large.min(LARGEST_FETCH_BYTES) / 32 * 31).max(usual)]
-            .map(|bytes| bytes.clamp(1, i32::MAX as usize))
+        [usual, (large / 32 * 31).max(usual)].map(|bytes| bytes.clamp(1, i32::MAX as usize))
     }
 }
 
@@ -151,10 +154,10 @@ impl ConsumerBuilder {
         self
     }
 
-    /// The most to ask of a broker in one fetch. A larger batch still comes whole.
+    /// The most to ask of a broker in one fetch. It is cut to the [buffer](Self::buffer_bytes) divided by one more than
+    /// the number of brokers. A larger batch still comes whole.
     ///
-    /// The default is 4 MiB. While full answers are slow to come, as from a distant broker, it is that broker's
-    /// share of the [buffer](Self::buffer_bytes), less 4 MiB.
+    /// The default is 4 MiB, and grows to the broker's share of the buffer while full answers are slow to come.
     pub fn max_bytes(mut self, bytes: usize) -> Self {
         self.settings.max_bytes = Some(bytes);
         self

@@ -428,7 +428,13 @@ fn a_pause_does_not_hide_the_failure_of_a_seek_that_was_not_awaited() {
 
 #[test]
 fn fetches_grow_while_full_answers_are_slow_unless_their_size_is_set() {
-    for (delay, max_bytes, grows) in [(0.02, None, true), (0.0, None, false), (0.02, Some(4 << 20), false)] {
+    for (delay, max_bytes, [buffer, response], grown) in [
+        (0.02, None, [12, 128], 7),
+        (0.02, None, [52, 128], 27),
+        (0.02, None, [12, 6], 4),
+        (0.0, None, [12, 128], 4),
+        (0.02, Some(4 << 20), [12, 128], 4),
+    ] {
         kafka_sansio::sim::Simulation::new(0).brokers(1).run(async |sim| {
             let value = vec![7; 500_000];
             sim.cluster(|cluster| {
@@ -437,14 +443,15 @@ fn fetches_grow_while_full_answers_are_slow_unless_their_size_is_set() {
                 cluster.record_requests();
             });
             sim.network(|network| network.latency = secs(0.0)..=secs(0.000_01));
-            let rig = Rig { client: sim.connect(sim.config()).await.unwrap(), sim };
+            let config = sim.config().max_response_bytes(response << 20);
+            let rig = Rig { client: sim.connect(config).await.unwrap(), sim };
             rig.inject(Api::Fetch, vec![Fault::Delay(secs(delay)); 20]);
-            let builder = rig.client.consumer();
+            let builder = rig.client.consumer().buffer_bytes(buffer << 20);
             let builder = if let Some(bytes) = max_bytes { builder.max_bytes(bytes) } else { builder };
             take(&mut builder.assign_all(TOPIC).await.unwrap(), 64).await;
             let fetches = rig.sim.cluster(|cluster| cluster.recorded::<FetchRequest>());
             let sizes = Vec::from_iter(fetches.iter().map(|(.., fetch)| fetch.max_bytes >> 20));
-            assert_eq!(sizes[..4], [4, 4, 4, if grows { 7 } else { 4 }]);
+            assert_eq!(sizes[..4], [4, 4, 4, grown]);
         });
     }
 }
