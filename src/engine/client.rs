@@ -85,11 +85,15 @@ impl Client {
         ShareConsumerBuilder::new(group.as_ref().into(), self.tether.clone(), self.post.sharers.clone())
     }
 
-    /// A handle on one partition, for use as a log. It appends with the default producer settings;
-    /// for others, see [`Partition::with_producer`].
+    /// A handle on one partition, for use as a log. It appends outside any transaction, with the settings that
+    /// [`producer`](Self::producer) starts from; for others, see [`Partition::with_producer`].
     pub fn partition(&self, partition: impl Into<TopicPartition>) -> Result<Partition, Error> {
-        let producer =
-            self.appender.get_or_init(|| self.producer().build()).as_ref().map_err(Error::clone)?;
+        let build = || {
+            let settings =
+                crate::produce::Settings { transactional_id: None, ..self.presets.producer.clone() };
+            ProducerBuilder::new(settings, self.tether.clone(), self.post.senders.clone()).build()
+        };
+        let producer = self.appender.get_or_init(build).as_ref().map_err(Error::clone)?;
         Partition::new(self.clone(), producer, partition.into())
     }
 

@@ -117,6 +117,19 @@ fn producers_and_consumers_start_from_them_and_what_is_ignored_is_told() {
 }
 
 #[test]
+fn a_partition_appends_although_they_name_a_transactional_id() {
+    run(async |rig| {
+        let properties =
+            Properties::from_pairs([("bootstrap.servers", "broker-1"), ("transactional.id", "id")]);
+        let client = rig.sim.connect(properties.unwrap().config().unwrap()).await.unwrap();
+        let log = client.partition(P0).unwrap();
+        log.append([Message::new("0")]).await.unwrap();
+        log.try_append(["1", "2"].map(Message::new)).unwrap().await.unwrap();
+        assert_eq!(rig.log(), numbers(0..3));
+    });
+}
+
+#[test]
 fn each_fault_is_named() {
     let store = std::env::temp_dir().join(crate::scenarios::unique_name() + ".jks");
     std::fs::write(&store, [0xfe, 0xed, 0xfe, 0xed, 0, 0]).unwrap();
