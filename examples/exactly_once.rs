@@ -22,7 +22,7 @@ async fn serve(
     let handler = async |batch: &[Records]| {
         for record in batch.iter().flatten() {
             let loud = record.value().unwrap_or_default().to_ascii_uppercase();
-            topic.enqueue(Message::new(loud).key(record.key().unwrap_or_default())).await?;
+            topic.enqueue(record.to_message().value(loud)).await?;
         }
         Ok(Verdict::Done)
     };

@@ -4,7 +4,6 @@ mod shop;
 
 use std::time::Duration;
 
-use kafka_sansio::Message;
 use kafka_sansio::run_loop::Verdict;
 
 #[tokio::main]
@@ -27,7 +26,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             else {
                 return Ok(Verdict::DeadLetter("the amount is not a number".into()));
             };
-            invoices.send(Message::new(format!("{cents} due")).key(order.key().unwrap_or_default())).await?;
+            invoices.send(order.to_message().value(format!("{cents} due"))).await?;
             Ok(Verdict::Done)
         }
     });
