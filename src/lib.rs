@@ -37,6 +37,7 @@
 //! | `properties` | `Properties`, for Java's and librdkafka's files, with the three above | in `full` |
 //! | `zookeeper`, `consul` | locks, offsets and (in ZooKeeper) groups outside Kafka; see [`coordination`] | in `full` |
 //! | `serde`, `metrics` | [`Stats`] can be serialised, or passed to the `metrics` crate | in `full` |
+//! | `burst-clock` | cheaper timestamps on Linux | with any runtime |
 //! | `gssapi` | Kerberos. It needs the system's GSSAPI library and libclang to build | no |
 //! | `async-std` | the `async_std` module; async-std itself is discontinued | no |
 //! | `cli` | the `ksio` command | no |

@@ -178,6 +178,7 @@ impl Simulator {
 
     /// How often the clients have taken each of their recovery paths, to show that a test has reached
     /// the one that it is about.
+    #[doc(hidden)]
     pub fn branches_reached(&self) -> BTreeMap<Branch, u64> {
         self.world().branches.clone()
     }

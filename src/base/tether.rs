@@ -35,6 +35,7 @@ pub trait Host: Send + Sync + 'static {
     }
 
     /// Hears that the client has taken one of its recovery paths. It must not call the client.
+    #[doc(hidden)]
     fn reached(&self, _: Branch) {}
 
     /// Lets the executor run its other tasks. Async handles call it after a bounded amount of work.

@@ -12,6 +12,8 @@ pub(crate) use config::Config;
 pub use machine::Engine;
 pub(crate) use partition::{Appended, Partition};
 
-pub use crate::base::{Branch, Host, Instant, Job, SocketId};
+#[doc(hidden)]
+pub use crate::base::Branch;
+pub use crate::base::{Host, Instant, Job, SocketId};
 pub use crate::conn::Action;
 pub use crate::runtimes::{Clock, SystemHost};

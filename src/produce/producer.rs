@@ -166,11 +166,6 @@ impl Producer {
         if refused && self.shared.inbox.phase() == Phase::Closed { Pending::ready(Ok(())) } else { closed }
     }
 
-    /// Whether brokers drop the duplicates that this producer's retries make.
-    pub fn is_idempotent(&self) -> bool {
-        self.shared.settings.is_idempotent()
-    }
-
     /// How much of the [budget](crate::ProducerBuilder::buffer_bytes) is in use.
     pub fn buffered_bytes(&self) -> usize {
         self.shared.pool.lent()

@@ -153,7 +153,7 @@ impl Records {
     }
 
     /// Keeps the first `count` records, and gives the rest, if there are more and `count` is not zero.
-    pub fn split_off(&mut self, count: usize) -> Option<Self> {
+    pub(crate) fn split_off(&mut self, count: usize) -> Option<Self> {
         let mut cursor = Cursor::new(self.count);
         let last = (0..count)
             .filter(|_| count < self.count)

@@ -112,6 +112,7 @@ impl Cluster {
     }
 
     /// How many fetch sessions the brokers hold.
+    #[doc(hidden)]
     pub fn fetch_sessions(&self) -> usize {
         self.brokers.values().map(|broker| broker.sessions.len()).sum()
     }

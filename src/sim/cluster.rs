@@ -121,6 +121,7 @@ impl Cluster {
     }
 
     /// How many fetch sessions each broker keeps. It drops those that it has.
+    #[doc(hidden)]
     pub fn set_fetch_session_slots(&mut self, slots: usize) {
         self.session_slots = slots;
         self.evict_fetch_sessions();

@@ -50,6 +50,7 @@ impl Cluster {
     }
 
     /// Whether connections must authenticate.
+    #[doc(hidden)]
     pub fn has_users(&self) -> bool {
         !self.accounts.passwords.is_empty()
     }
@@ -60,6 +61,7 @@ impl Cluster {
     }
 
     /// How many connections have been closed for a request that came after their session had ended.
+    #[doc(hidden)]
     pub fn lapsed_sessions(&self) -> usize {
         self.accounts.lapses
     }
