@@ -160,13 +160,17 @@ fn write_stamp(out: &mut &mut [u8], stamp: Stamp) {
 
 /// Writes the stamp and the checksum, after which the batch is ready to send.
 pub(crate) fn stamp(batch: &mut Rope, stamp: Stamp, is_transactional: bool) {
+    const SMALL_PIECE: usize = 16 << 10;
     batch.first()[ATTRIBUTES_AT + 1] |= if is_transactional { BatchHeader::TRANSACTIONAL as u8 } else { 0 };
     write_stamp(&mut &mut batch.first()[STAMP_AT..], stamp);
     let mut digest = Digest::new(CrcAlgorithm::Crc32Iscsi);
-    batch
-        .pieces()
-        .zip(std::iter::once(ATTRIBUTES_AT).chain(std::iter::repeat(0)))
-        .for_each(|(piece, from)| digest.update(&piece[from..]));
+    for (piece, from) in batch.pieces().zip(std::iter::once(ATTRIBUTES_AT).chain(std::iter::repeat(0))) {
+        // The checksum reads a piece at several places at once. In a small one, the processor learns that too late.
+        if piece.len() <= SMALL_PIECE {
+            piece.chunks(64).for_each(|line| branches::prefetch_read_data::<_, 0>(line.as_ptr()));
+        }
+        digest.update(&piece[from..]);
+    }
     batch.first()[CRC_AT..ATTRIBUTES_AT].copy_from_slice(&(digest.finalize() as u32).to_be_bytes());
 }
 
