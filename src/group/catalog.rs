@@ -114,10 +114,11 @@ impl Catalog {
         }
     }
 
-    /// Returns whether any of them is new.
+    /// Returns whether any of them has not been asked about.
     pub fn set_others(&mut self, others: BTreeSet<Arc<str>>) -> bool {
         let before = std::mem::replace(&mut self.others, others);
-        !self.others.is_subset(&before)
+        let is_ours = |name| self.subscribed.as_ref().is_some_and(|names| names.contains(name));
+        !self.others.difference(&before).all(is_ours)
     }
 
     pub fn refresh(&mut self) {

@@ -149,8 +149,9 @@ impl Classic {
         loop {
             let State::Joining(Some(asked)) = &mut self.state else {
                 let Some(address) = common.coordinator.find(turn)? else { return Ok(None) };
-                // A leader is likely to lead again, and has the metadata for that by the time of the answer.
-                if self.lead.is_some() {
+                // A leader is likely to lead again, and a new member may be the first. Either has the metadata for that
+                // by the time of the answer.
+                if self.lead.is_some() || common.seat.member_id.is_empty() {
                     common.catalog.refresh();
                     self.refreshed_at = Some(turn.alarm.now);
                     turn.cluster.turn_again();
