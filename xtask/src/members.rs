@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -45,8 +46,13 @@ pub struct Crowd {
     brokers: String,
     processes: BTreeMap<usize, (Process, JoinHandle<()>)>,
     count: usize,
-    heard: Arc<Mutex<Heard>>,
+    /// Each line, with its reader and time. A lock in its place would hold up the timing of the next ones.
+    lines: Sender<Line>,
+    unheard: Mutex<Receiver<Line>>,
+    heard: Mutex<Heard>,
 }
+
+type Line = (usize, Instant, String);
 
 #[derive(Default)]
 struct Heard {
@@ -101,18 +107,26 @@ impl Drop for Process {
 impl Crowd {
     /// `ours` is the program of our own member, which also feeds.
     pub fn start(ours: &Path, brokers: &str) -> Result<Self> {
+        Self::fed_every(10, ours, brokers)
+    }
+
+    /// Each partition gets a record after each pause of so many milliseconds.
+    pub fn fed_every(millis: u32, ours: &Path, brokers: &str) -> Result<Self> {
         let (name, (processes, count, heard, has_standbys, paused)) =
             (format!("test-{:016x}", fastrand::u64(..)), Default::default());
+        let (lines, unheard) = channel();
         let mut crowd = Self {
             name: name.clone(),
             brokers: brokers.into(),
             processes,
             count,
+            lines,
+            unheard: unheard.into(),
             heard,
             has_standbys,
             paused,
         };
-        crowd.spawn(Command::new(ours).args([brokers, &name]))?;
+        crowd.spawn(Command::new(ours).args([brokers, &name, &millis.to_string()]))?;
         crowd.wait_until("the feeder has not begun", |heard| heard.fed.len() > 20 * PARTITIONS)?;
         Ok(crowd)
     }
@@ -125,9 +139,12 @@ impl Crowd {
     pub fn spawn(&mut self, command: &mut Command) -> Result<usize> {
         let (mut child, reader) = (command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?, self.count);
         let (lines, heard) =
-            (BufReader::new(child.stdout.take().context("it has no output")?), self.heard.clone());
+            (BufReader::new(child.stdout.take().context("it has no output")?), self.lines.clone());
         let listening = thread::spawn(move || {
-            lines.lines().map_while(Result::ok).for_each(|line| heard.lock().unwrap().note(reader, &line))
+            lines
+                .lines()
+                .map_while(Result::ok)
+                .for_each(|line| _ = heard.send((reader, Instant::now(), line)))
         });
         self.processes.insert(reader, (Process(child), listening));
         self.count += 1;
@@ -166,12 +183,12 @@ impl Crowd {
     }
 
     pub fn readings(&self) -> Vec<Reading> {
-        self.heard.lock().unwrap().readings.clone()
+        self.heard().readings.clone()
     }
 
     /// From when a member began to make its client until its first record.
     pub fn time_to_first_record(&self, reader: usize) -> Option<Duration> {
-        let heard = self.heard.lock().unwrap();
+        let heard = self.heard();
         Some(heard.readings.iter().find(|it| it.reader == reader)?.at - *heard.starts.get(&reader)?)
     }
 
@@ -186,7 +203,7 @@ impl Crowd {
 
     /// How many records have been read more than once.
     pub fn repeats(&self) -> usize {
-        let heard = self.heard.lock().unwrap();
+        let heard = self.heard();
         heard.readings.len() - heard.read().len()
     }
 
@@ -196,9 +213,15 @@ impl Crowd {
         self.wait_until("records are missing", |heard| heard.read() == heard.fed)
     }
 
+    fn heard(&self) -> MutexGuard<'_, Heard> {
+        let mut heard = self.heard.lock().unwrap();
+        self.unheard.lock().unwrap().try_iter().for_each(|line| heard.note(line));
+        heard
+    }
+
     fn wait_until(&self, problem: &str, holds: impl Fn(&Heard) -> bool) -> Result<()> {
         let start = Instant::now();
-        while !holds(&self.heard.lock().unwrap()) {
+        while !holds(&self.heard()) {
             ensure!(start.elapsed() < PATIENCE, "{problem} after {PATIENCE:?}");
             thread::sleep(Duration::from_millis(100));
         }
@@ -207,8 +230,7 @@ impl Crowd {
 }
 
 impl Heard {
-    fn note(&mut self, reader: usize, line: &str) {
-        let at = Instant::now();
+    fn note(&mut self, (reader, at, line): Line) {
         match line
             .split_once(' ')
             .and_then(|(partition, offset)| partition.parse().ok().zip(offset.parse().ok()))

@@ -82,7 +82,8 @@ fn come_and_go(brokers: &str, client: &str, style: &str, signal: &str) -> Result
         "franz-go" => Ok(members::franz_go()),
         _ => Ok(Command::new(rust_program(&format!("{client}-member")))),
     };
-    let mut crowd = Crowd::start(&rust_program("ours-member"), brokers)?;
+    // A gap begins and ends with a record, so they must come faster than a rebalance goes.
+    let mut crowd = Crowd::fed_every(1, &rust_program("ours-member"), brokers)?;
     let first = crowd.join(program()?, style)?;
     let settle = |crowd: &Crowd, since| -> Result<Duration> {
         crowd.settle()?;

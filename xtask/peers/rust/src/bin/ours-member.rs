@@ -1,5 +1,5 @@
 //! kafka-sansio as a member of a group. The arguments are described in `xtask/src/members.rs`. With
-//! `BROKERS TOPIC` alone, it makes the topic and gives each partition a record every 10 ms.
+//! `BROKERS TOPIC MILLISECONDS`, it makes the topic and gives each partition a record after each such pause.
 
 use std::io::Write;
 use std::time::Duration;
@@ -23,7 +23,7 @@ async fn main() -> Outcome {
             share(client.share_consumer(group), topic, &stopper).await?
         }
         [topic, group, style] => consume(client.consumer().group(group), topic, style, &stopper).await?,
-        _ => feed(&client, &arguments[1], &stopper).await?,
+        _ => feed(&client, &arguments[1], Duration::from_millis(arguments[2].parse()?), &stopper).await?,
     }
     Ok(client.close().await?)
 }
@@ -58,11 +58,11 @@ async fn share(builder: ShareConsumerBuilder, topic: &str, stopper: &Stopper) ->
     Ok(consumer.close().await?)
 }
 
-async fn feed(client: &Client, name: &str, stopper: &Stopper) -> Outcome {
+async fn feed(client: &Client, name: &str, pause: Duration, stopper: &Stopper) -> Outcome {
     let replicas = client.describe_cluster().await?.brokers.len() as i16;
     client.create_topic(NewTopic::new(name).partitions(PARTITIONS).replicas(replicas)).await?;
-    let (topic, mut count) = (client.producer().build()?.topic(name), 0);
-    while stopper.unless_stopped(tokio::time::sleep(Duration::from_millis(10))).await.is_some() {
+    let (topic, mut count) = (client.producer().linger(Duration::ZERO).build()?.topic(name), 0);
+    while stopper.unless_stopped(tokio::time::sleep(pause)).await.is_some() {
         for partition in 0..PARTITIONS {
             topic.enqueue(Message::new("x").partition(partition)).await?;
             println!("{partition} {count}");
