@@ -2,36 +2,16 @@
 
 #![allow(clippy::disallowed_types)]
 
+mod work;
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use kafka_sansio::Compression;
 use kafka_sansio::assignor::{Assignor, CooperativeSticky, GroupView, Range, RoundRobin, Sticky, Subscriber};
 use kafka_sansio::sim::{Simulation, Simulator};
-use kafka_sansio::{Compression, Message, Records, Topic};
-
-const RECORDS: usize = 5000;
-
-fn values(size: usize) -> Vec<String> {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let mut text =
-        std::iter::repeat_with(|| format!(r#"{{"user": {}, "kind": "view"}}"#, rng.u32(..)).into_bytes())
-            .flatten();
-    (0..RECORDS).map(|_| text.by_ref().take(size).map(char::from).collect()).collect()
-}
-
-fn messages(values: &[String]) -> impl Iterator<Item = Message<'_>> {
-    values.iter().map(|value| Message::new(value).key(&value[5..15]))
-}
-
-async fn topic(sim: &Simulator, partitions: i32, codec: Compression) -> Topic {
-    sim.cluster(|cluster| cluster.create_topic("t", partitions));
-    let client = sim.connect(sim.config()).await.unwrap();
-    let topic =
-        client.producer().compression(codec).linger(Duration::from_secs(1)).build().unwrap().topic("t");
-    topic.ready().await.unwrap();
-    topic
-}
+use work::{RECORDS, log, messages, read, topic, values};
 
 /// Times the caller's side alone: partitioning and encoding. The simulated cluster takes the batches.
 fn enqueue(criterion: &mut Criterion) {
@@ -60,25 +40,12 @@ fn enqueue(criterion: &mut Criterion) {
 
 /// Times the checksum, decompressing, checking and reading each record.
 fn decode(criterion: &mut Criterion) {
-    let (mut group, values) = (criterion.benchmark_group("decode"), values(100));
+    let mut group = criterion.benchmark_group("decode");
     group.throughput(Throughput::Elements(RECORDS as u64));
     for codec in Compression::ALL {
-        let log = Simulation::new(1).run(async |sim| {
-            let topic = topic(&sim, 1, codec).await;
-            topic.enqueue_all(messages(&values)).await.unwrap();
-            topic.producer().flush().await.unwrap();
-            bytes::Bytes::from(sim.cluster(|cluster| cluster.raw_batches(("t", 0))).concat())
-        });
-        let read = |records: Records| {
-            records.iter().map(|record| record.value().map_or(0, <[u8]>::len)).sum::<usize>()
-        };
+        let log = log(codec);
         group.bench_function(format!("100 B, {codec}"), |bencher| {
-            bencher.iter(|| {
-                assert_eq!(
-                    Records::decode(black_box(log.clone()), usize::MAX).flatten().map(read).sum::<usize>(),
-                    RECORDS * 100
-                )
-            });
+            bencher.iter(|| read(black_box(log.clone())))
         });
     }
 }

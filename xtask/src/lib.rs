@@ -1,6 +1,7 @@
 //! Development tasks. The real-Kafka suite in `tests/` uses the cluster and peer helpers too.
 
 pub mod bench;
+pub mod chart;
 pub mod cluster;
 pub mod codegen;
 pub mod fuzz;

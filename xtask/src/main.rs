@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use xtask::cluster::{self, Plan};
 use xtask::release::{NEWEST, Release};
 use xtask::shell::{root, run};
-use xtask::{bench, codegen, fuzz, members, mutants, seeds};
+use xtask::{bench, chart, codegen, fuzz, members, mutants, seeds};
 
 #[derive(Parser)]
 enum Task {
@@ -22,6 +22,8 @@ enum Task {
     },
     /// Time this client and its peers on one real broker
     Bench(bench::Options),
+    /// Draw docs/performance.svg from the table beside it
+    Chart,
     /// Run many seeds of the simulation
     Sim(seeds::Options),
     /// Show that the seeds catch each of several deliberate bugs, made in a copy of the source
@@ -69,6 +71,7 @@ fn main() -> Result<()> {
         Task::Soak { minutes } => run(suite()
             .args(["--ignored", "--nocapture", "own_cluster_soak"])
             .env("KSIO_SOAK_MINUTES", minutes.to_string())),
+        Task::Chart => chart::draw(),
         Task::Mutants => mutants::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Kafka { cluster, then: Some(KafkaTask::Stop) } => cluster::stop(cluster.port),

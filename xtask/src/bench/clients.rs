@@ -51,8 +51,6 @@ impl Client {
             _ if row.goal == Goal::None => false,
             name if row.mode == "share" => name == "java",
             "barnabas" => is_simple && (row.headers == 0 || row.reads()),
-            // It reads no answer while it writes, and these would fill the socket.
-            "floor" if row.partitions > 1000 && !row.reads() => false,
             "floor" => is_simple && row.headers == 0 && row.topics == 1 && row.way != Way::ThreeBrokers,
             _ => true,
         }

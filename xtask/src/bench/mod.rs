@@ -14,6 +14,7 @@ mod clients;
 mod command;
 mod delay;
 mod groups;
+mod instructions;
 mod report;
 mod resources;
 mod rows;
@@ -28,7 +29,8 @@ use self::rows::{ROWS, Row, Way};
 use self::trial::Bench;
 
 /// The rows that are measured in ways of their own. Each function returns whether its goal is met.
-const OTHER_ROWS: [(&str, Measure); 4] = [
+const OTHER_ROWS: [(&str, Measure); 5] = [
+    ("instructions", instructions::measure),
     ("resources", resources::measure),
     ("group-interfaces", groups::interfaces),
     ("group-rebalance", groups::rebalance),

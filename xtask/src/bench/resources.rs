@@ -37,8 +37,9 @@ pub fn measure(bench: &Bench, _: usize) -> Result<bool> {
 }
 
 fn run(bench: &Bench, job: &str, topic: &Topic<'_>) -> Result<f64> {
-    let mut program = Command::new(rust_program("resources"));
-    let mut child = program.args([job, &bench.bootstrap(), &topic.name]).stdout(Stdio::piped()).spawn()?;
+    let mut program = Command::new(rust_program("tools"));
+    let mut child =
+        program.args(["resources", job, &bench.bootstrap(), &topic.name]).stdout(Stdio::piped()).spawn()?;
     let mut lines = BufReader::new(child.stdout.take().context("it has no output")?).lines();
     lines.next().context("it did not start")??;
     if job == "cut-off" {

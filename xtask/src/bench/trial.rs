@@ -137,7 +137,7 @@ impl Topic<'_> {
     /// own, since the consumer that watches takes CPU from the producer.
     pub fn observe(&self, client: &Client, profile: &str) -> Result<[f64; 2]> {
         let mut observer = Command::new("timeout");
-        observer.arg(TIME_LIMIT).arg(clients::rust_program("observer"));
+        observer.arg(TIME_LIMIT).arg(clients::rust_program("tools")).arg("observer");
         observer.args([&self.bench.cluster.bootstrap(), &self.name, &self.row.records.to_string()]);
         let mut observer = observer.stdout(Stdio::piped()).spawn()?;
         let mut lines = BufReader::new(observer.stdout.take().context("the observer has no output")?).lines();
@@ -183,8 +183,8 @@ impl Topic<'_> {
     }
 
     fn manage(&self, action: &str) -> Result<()> {
-        let mut steward = Command::new(clients::rust_program("steward"));
-        steward.args([action, &self.bench.bootstrap(), &self.row.partitions.to_string()]);
+        let mut steward = Command::new(clients::rust_program("tools"));
+        steward.args(["steward", action, &self.bench.bootstrap(), &self.row.partitions.to_string()]);
         output(steward.arg(self.bench.brokers.to_string()).args(self.names())).map(drop)
     }
 

@@ -9,8 +9,7 @@ use tokio::time::{sleep, timeout};
 const IDLE_SECONDS: u64 = 60;
 
 #[tokio::main]
-async fn main() {
-    let args = Vec::from_iter(std::env::args());
+pub async fn run(args: &[String]) {
     let client = kafka_sansio::tokio::connect(&args[2]).await.unwrap();
     let topic = client.producer().build().unwrap().topic(&args[3]);
     let mut consumer = client.consumer().assign_all(&args[3]).await.unwrap();

@@ -7,8 +7,7 @@
 use kafka_sansio::Start;
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() {
-    let args: Vec<String> = std::env::args().collect();
+pub async fn run(args: &[String]) {
     let records: usize = args[3].parse().unwrap();
     let client = kafka_sansio::tokio::connect(&args[1]).await.unwrap();
     let mut consumer = client.consumer().start(Start::End).assign_all(&args[2]).await.unwrap();

@@ -6,8 +6,7 @@ const LEAKY: [(&str, &str); 3] =
     [("retention.bytes", "1"), ("retention.ms", "20000"), ("segment.bytes", "16777216")];
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() {
-    let args = Vec::from_iter(std::env::args());
+pub async fn run(args: &[String]) {
     let (partitions, replicas, names) = (args[3].parse().unwrap(), args[4].parse().unwrap(), &args[5..]);
     let client = kafka_sansio::tokio::connect(&args[2]).await.unwrap();
     let admin = client.admin();
