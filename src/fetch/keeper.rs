@@ -14,9 +14,15 @@ use super::loads::Loader;
 use super::shared::{GroupRequest, Shared, Then};
 use super::shelf::{Leases, Mode, Notice, Shelf, Slot};
 use super::vigil::Vigil;
-use crate::base::{Branch, ClientEvent, Error, Instant, Membership, Pending, TopicPartition, pending};
+use crate::base::{
+    Branch, ClientEvent, Error, Instant, Membership, NodeId, Pending, TopicPartition, pending,
+};
 use crate::cluster::Watch;
+use crate::conn::Purpose;
 use crate::group::{Duty, Group, GroupSettings, Subscription, Turn};
+
+/// With more, a member is unlikely to read from each.
+const FEW_LEADERS: usize = 6;
 
 pub(super) struct Keeper {
     pub committer: Committer,
@@ -27,6 +33,7 @@ pub(super) struct Keeper {
     settings: Arc<GroupSettings>,
     group: Group,
     /// As the shelf has it.
+    number: u64,
     member: Membership,
     vigil: Vigil,
     handover: Option<Handover>,
@@ -64,6 +71,7 @@ impl Keeper {
             shared,
             settings,
             group,
+            number,
             member: Membership::default(),
             vigil,
             handover,
@@ -173,11 +181,18 @@ impl Keeper {
             return;
         };
         let found = watches.iter().map(|watch| {
-            Some(
-                turn.cluster.find_topic(watch, proposed.highest(watch.name()), *since, turn.alarm)?.map(drop),
-            )
+            let view = turn.cluster.find_topic(watch, proposed.highest(watch.name()), *since, turn.alarm)?;
+            Some(view.map(|view| BTreeSet::from_iter(view.leaders.iter().filter_map(|it| it.node))))
         });
-        let Some(found) = found.collect::<Option<Result<(), Error>>>() else { return };
+        let Some(found) = found.collect::<Option<Result<Vec<_>, Error>>>() else {
+            if !proposed.is_by_hand()
+                && let Err(error) = self.group.prepare(turn)
+            {
+                self.shared.supply(|shelf| shelf.end(Err(error)));
+            }
+            return;
+        };
+        let found = found.map(|leaders| self.dial_ahead(leaders.into_iter().flatten().collect(), turn));
         let Some((subscription, _, _, then)) = self.proposed.take() else { return };
         if found.is_ok() {
             self.subscription = Some(subscription.clone());
@@ -187,6 +202,16 @@ impl Keeper {
         }
         self.shared.shelf().subscription.clone_from(&self.subscription);
         then.send(found);
+    }
+
+    /// Connects to a few leaders while the group is joined, since partitions that come to us wait until we have.
+    fn dial_ahead(&self, leaders: BTreeSet<NodeId>, turn: &mut Turn<'_>) {
+        for leader in leaders.iter().filter(|_| leaders.len() <= FEW_LEADERS) {
+            for purpose in [Purpose::Fetch(self.number), Purpose::Control] {
+                let route = turn.cluster.route_to(*leader, purpose);
+                route.into_iter().for_each(|route| turn.cluster.connections.dial(route));
+            }
+        }
     }
 
     fn watch_application(&mut self, turn: &mut Turn<'_>) {

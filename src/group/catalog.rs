@@ -16,6 +16,9 @@ use crate::wire::metadata::{MetadataRequest, MetadataResponse};
 /// Between questions while a topic is missing, which may be for good.
 const SEARCH: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_secs(5) };
 
+/// Metadata that is no older than this is good to assign by.
+const RECENT: Duration = Duration::from_millis(100);
+
 /// The topics that a consumer asks its group for.
 #[derive(Clone, Debug)]
 pub struct Subscription {
@@ -114,11 +117,20 @@ impl Catalog {
         }
     }
 
-    /// Returns whether any of them has not been asked about.
-    pub fn set_others(&mut self, others: BTreeSet<Arc<str>>) -> bool {
-        let before = std::mem::replace(&mut self.others, others);
+    pub fn set_others(&mut self, others: BTreeSet<Arc<str>>) {
         let is_ours = |name| self.subscribed.as_ref().is_some_and(|names| names.contains(name));
-        !self.others.difference(&before).all(is_ours)
+        if !others.difference(&self.others).all(is_ours) {
+            self.refresh();
+        }
+        self.others = others;
+    }
+
+    /// Asks again, unless the last answer is recent or another is on its way.
+    pub fn keep_recent(&mut self, turn: &mut Turn<'_>) {
+        if self.is_fresh && turn.alarm.now >= self.answered_at + RECENT {
+            self.refresh();
+        }
+        turn.cluster.turn_again();
     }
 
     pub fn refresh(&mut self) {

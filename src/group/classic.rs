@@ -10,7 +10,6 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::assignor::Subscriber;
 use super::coordinator::{Asked, FAREWELL};
@@ -18,16 +17,13 @@ use super::leader::Lead;
 use super::seat::Wish;
 use super::{Common, Turn, formats, leader};
 use crate::base::{Branch, Error, ErrorCode, Instant, TopicPartition, millis};
-use crate::conn::Terms;
+use crate::conn::{Purpose, Terms};
 use crate::wire::heartbeat::HeartbeatRequest;
 use crate::wire::join_group::{JoinGroupRequest, JoinGroupRequestProtocol, JoinGroupResponse};
 use crate::wire::leave_group::{LeaveGroupRequest, MemberIdentity};
 use crate::wire::sync_group::{SyncGroupRequest, SyncGroupRequestAssignment, SyncGroupResponse};
 
 const PROTOCOL_TYPE: &str = "consumer";
-
-/// Metadata that is no older than this is good to assign by.
-const RECENT: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct Classic {
@@ -43,8 +39,6 @@ pub(super) struct Classic {
     claimed: BTreeSet<TopicPartition>,
     lead: Option<Lead>,
     catalog_version: u64,
-    /// When metadata was asked for, if that was done beside the join.
-    refreshed_at: Option<Instant>,
     /// The last assignment and its generation, for assignors that keep to it.
     previous: (Vec<TopicPartition>, i32),
 }
@@ -149,14 +143,11 @@ impl Classic {
         loop {
             let State::Joining(Some(asked)) = &mut self.state else {
                 let Some(address) = common.coordinator.find(turn)? else { return Ok(None) };
-                // A leader is likely to lead again, and a new member may be the first. Either has the metadata for that
-                // by the time of the answer.
-                if self.lead.is_some() || common.seat.member_id.is_empty() {
-                    common.catalog.refresh();
-                    self.refreshed_at = Some(turn.alarm.now);
-                    turn.cluster.turn_again();
+                // A leader is likely to lead again, and has the metadata for that by the time of the answer.
+                if self.lead.is_some() {
+                    common.catalog.keep_recent(turn);
                 }
-                common.coordinator.dial(address.clone(), turn.cluster);
+                common.coordinator.dial(address.clone(), Purpose::Group, turn.cluster);
                 let (request, terms) = (self.join_request(common)?, self.held(5, common));
                 self.state =
                     State::Joining(Some(common.coordinator.ask(address, request, terms, terms.wait, turn)));
@@ -241,15 +232,11 @@ impl Classic {
         let (group, member) = (&*common.settings.id, &common.seat.member_id);
         tracing::info!(group, member, generation = generation_id, assignor, leads, "a member has joined");
         let members = leader::read_members(response.members);
-        let has_others = common.catalog.set_others(leader::topics_of(&members));
-        let is_recent = self.refreshed_at.take().is_some_and(|at| turn.alarm.now < at + RECENT);
+        common.catalog.set_others(leader::topics_of(&members));
         if !leads {
             return Ok(State::Syncing(sync_request(&assignor, Vec::new(), common), None));
         }
-        if has_others || !is_recent {
-            common.catalog.refresh();
-            turn.cluster.turn_again();
-        }
+        common.catalog.keep_recent(turn);
         Ok(State::Assigning { assignor, members, skips: response.skip_assignment })
     }
 

@@ -114,9 +114,19 @@ impl Coordinator {
         Asked { sent_at: now, may_have_left: false, route, deadline: now + patience, answer }
     }
 
-    /// Makes the connection for what follows a join.
-    pub fn dial(&self, address: Address, cluster: &mut Cluster) {
-        cluster.connections.dial(Route { address, purpose: Purpose::Group(self.number) });
+    /// Looks for it, and connects once when it is found.
+    pub fn prepare(&mut self, purpose: fn(u64) -> Purpose, turn: &mut Turn<'_>) -> Result<(), Error> {
+        if self.known.is_none()
+            && let Some(address) = self.find(turn)?
+        {
+            self.dial(address, purpose, turn.cluster);
+        }
+        Ok(())
+    }
+
+    /// Makes one of its two connections ahead of need.
+    pub fn dial(&self, address: Address, purpose: fn(u64) -> Purpose, cluster: &mut Cluster) {
+        cluster.connections.dial(Route { address, purpose: purpose(self.number) });
     }
 
     /// The response, once there is one. If its `code` calls for a retry, that is the error.

@@ -45,6 +45,7 @@ use warden::Warden;
 
 use crate::base::{Alarm, Error, Membership, TopicPartition};
 use crate::cluster::{Cluster, Router};
+use crate::conn::Purpose;
 
 /// What a machine has to work with in one turn of the engine.
 pub(crate) struct Turn<'a> {
@@ -133,6 +134,16 @@ impl Group {
             self.leave(true);
             turn.cluster.turn_again();
         })
+    }
+
+    /// Finds the coordinator and connects to it, for a subscription whose topics are still being looked for.
+    pub fn prepare(&mut self, turn: &mut Turn<'_>) -> Result<(), Error> {
+        let purpose = match self.common.settings.protocol {
+            GroupProtocol::Classic if self.is_out() => Purpose::Join,
+            GroupProtocol::Consumer if self.is_out() => Purpose::Group,
+            _ => return Ok(()),
+        };
+        self.common.coordinator.prepare(purpose, turn)
     }
 
     fn advance(&mut self, turn: &mut Turn<'_>) -> Result<(), Error> {

@@ -88,3 +88,13 @@ fn a_leader_that_leads_again_assigns_partitions_that_it_had_not_heard_of() {
         assert_eq!(rig.sim.cluster(|cluster| cluster.group_generation(GROUP)), 2);
     });
 }
+
+#[test]
+fn a_first_member_has_a_record_within_eleven_round_trips() {
+    run(async |rig| {
+        rig.append(P0, 0..1);
+        rig.sim.network(|network| network.latency = secs(0.01)..=secs(0.01));
+        let (_, took) = rig.timed(async { take(&mut Kind::Eager.join(&rig.client).await, 1).await }).await;
+        assert!(took < secs(11.5 * 0.02), "{took:?}");
+    });
+}
